@@ -1,0 +1,1 @@
+"""Classes, count tables, windows, metric formulas and `Monitor`. No I/O."""

@@ -1,0 +1,132 @@
+"""Reading whole columns of values, so that a bad value costs its own row and no other."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.core.arrays import Floats, Ints, Mask
+from monitor.core.messages import InputError
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+Values: TypeAlias = Sequence[Any] | NDArray[Any]
+Problems: TypeAlias = dict[int, str]
+"""What is wrong with each row that cannot be used."""
+
+_SMALL_RANGE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Column(Generic[T]):
+    """A column with few distinct values, each held once: row `i` is `values[index[i]]`."""
+
+    values: list[T]
+    index: Ints
+
+    def where(self, test: Callable[[T], bool]) -> Mask:
+        """The rows whose value passes the test."""
+        passes = np.fromiter(map(test, self.values), bool, len(self.values))
+        return passes[self.index] if passes.any() else np.zeros(len(self.index), bool)
+
+    def parse(self, parse: Callable[[T], U]) -> "tuple[Column[U | None], Problems]":
+        """Parse each distinct value once. One that is refused becomes None."""
+        parsed: list[U | None] = []
+        refused: dict[int, str] = {}
+        for position, value in enumerate(self.values):
+            try:
+                parsed.append(parse(value))
+            except InputError as error:
+                parsed.append(None)
+                refused[position] = str(error)
+        rows = np.flatnonzero(np.isin(self.index, list(refused))).tolist() if refused else []
+        return Column(parsed, self.index), {row: refused[self.index[row]] for row in rows}
+
+    def take(self, rows: Mask) -> "Column[T]":
+        """Only these rows, and only the values that they use."""
+        return self if rows.all() else _without_unused(self.values, self.index[rows])
+
+
+def _without_unused(values: Sequence[T], index: Ints) -> Column[T]:
+    used = np.bincount(index, minlength=len(values)) > 0
+    if not used.all():
+        index = (np.cumsum(used) - 1)[index]
+    return Column(list(itertools.compress(values, used.tolist())), index)
+
+
+def factorize(values: "Values | Column[Any]") -> Column[Any]:
+    """Find a column's distinct values."""
+    if isinstance(values, Column):
+        return values
+    if isinstance(values, np.ndarray):
+        if values.dtype.kind in "biuf" and len(values):
+            return _factorize_numbers(values)
+        values = values.tolist()
+    positions: dict[Any, int] = defaultdict(itertools.count().__next__)
+    try:
+        index = np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
+    except TypeError:  # A list or a map among the values.
+        return Column(list(values), np.arange(len(values)))
+    return Column(list(positions), index)
+
+
+def _factorize_numbers(values: NDArray[Any]) -> Column[Any]:
+    low, high = values.min().item(), values.max().item()
+    if -_SMALL_RANGE < low <= high < _SMALL_RANGE:
+        whole = values.astype(np.intp, copy=False)
+        if values.dtype.kind != "f" or (whole == values).all():
+            low, high = int(low), int(high)
+            index = whole - low if low else whole
+            if high - low <= 1:  # Both ends occur, so no value is unused.
+                return Column(list(range(low, high + 1)), index)
+            return _without_unused(range(low, high + 1), index)
+    distinct, index = np.unique(values, return_inverse=True)
+    return Column(distinct.tolist(), index)
+
+
+def parse_numbers(
+    values: Values, parse: Callable[[Any], float], plain: Callable[[Floats], Mask]
+) -> tuple[Floats, Problems]:
+    """What `parse` makes of each value, calling it only where a cast to float is not enough.
+
+    `plain` marks the numbers that `parse` would return unchanged.
+    """
+    doubtful: Iterable[int]
+    try:
+        numbers = np.array(values, np.float64).reshape(len(values))
+        doubtful = np.flatnonzero(~plain(numbers)).tolist()
+    except (TypeError, ValueError, OverflowError):
+        numbers, doubtful = np.empty(len(values)), range(len(values))
+    problems = {}
+    for row in doubtful:
+        try:
+            numbers[row] = parse(values[row])
+        except InputError as error:
+            numbers[row], problems[row] = np.nan, str(error)
+    return numbers, problems
+
+
+def is_blank(value: object) -> bool:
+    """Whether a value is null or empty text."""
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def as_values(values: Iterable[Any], name: str) -> Values:
+    """A list, or a NumPy, pandas, Polars or Arrow column, as something indexed by position."""
+    if isinstance(values, list):
+        return values
+    if isinstance(values, str | bytes | dict | set) or not isinstance(values, Iterable):
+        raise InputError(f"{name} must be a list or an array, not {type(values).__name__}")
+    if not hasattr(values, "__array__"):
+        return list(values)
+    # pandas would hand over times that have a zone as one object each.
+    is_time = getattr(getattr(values, "dtype", None), "kind", "") == "M"
+    array = np.asarray(values, "datetime64[us]" if is_time else None)
+    if array.ndim == 0 or array.size != len(array):
+        raise InputError(f"{name} must have one dimension, not the shape {array.shape}")
+    return array.reshape(-1)

@@ -1,0 +1,95 @@
+"""A figure is one number to read from a window: a metric, of a class or averaged over classes."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from monitor.core.classes import Classes
+from monitor.core.counts import Counts
+from monitor.core.messages import InputError, printable, quote, suggest
+from monitor.core.metrics import METRICS, Confusion, Count, Metric, divide
+
+Average: TypeAlias = Literal["macro", "micro", "weighted"]
+AVERAGES: tuple[Average, ...] = get_args(Average)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """With neither `class_` nor `average`, a metric of one class gives the model's headline."""
+
+    metric: Metric
+    beta: float | None = None
+    class_: str | None = None
+    average: Average | None = None
+
+    def __str__(self) -> str:
+        name = self.metric.name if self.beta is None else f"F{format_beta(self.beta)}"
+        if self.class_ is not None:
+            return f'{name} of "{printable(self.class_)}"'
+        return f"{self.average} {name}" if self.average else name
+
+    def formula(self, confusion: Confusion) -> Any:
+        if self.beta is None:
+            return self.metric.formula(confusion)
+        return self.metric.formula(confusion, self.beta)
+
+    def _class(self, classes: Classes) -> str | None:
+        return None if self.average else self.class_ or classes.headline
+
+    def value(self, counts: Counts, classes: Classes) -> Any:
+        if not self.metric.per_class:
+            return self.formula(counts.weighted)
+        if (name := self._class(classes)) is not None:
+            return self.formula(counts.of(classes.codes.get(name)))
+        every = counts.weighted
+        if self.average == "micro":
+            return self.formula(every.map(lambda count: (count * counts.members).sum(0)))
+        shares = counts.members * (every.tp + every.fn if self.average == "weighted" else 1.0)
+        # As in scikit-learn, a class whose own figure is undefined counts as 0.
+        return divide(np.nansum(self.formula(every) * shares, 0), shares.sum(0))
+
+    def trials(self, counts: Counts, classes: Classes) -> Count:
+        """The outcomes that the figure rests on, unweighted."""
+        if self.metric.trials is None or (name := self._class(classes)) is None:
+            return counts.outcomes
+        return self.metric.trials(counts.of(classes.codes.get(name), weighted=False))
+
+
+def choose_figure(
+    name: str,
+    classes: Classes,
+    beta: float | None = None,
+    class_: Any = None,
+    average: Average | None = None,
+) -> Figure:
+    """The figure that a user asks for, if there is such a thing."""
+    if name not in METRICS:
+        hint = (
+            'Use "fbeta", with a beta.' if name.lower() in ("f1", "f2") else suggest(name, METRICS)
+        )
+        raise InputError(f"there is no metric {quote(name)}. {hint}")
+    if average is not None and average not in AVERAGES:
+        raise InputError(f"there is no average {quote(average)}. {suggest(str(average), AVERAGES)}")
+    if class_ is not None and average is not None:
+        raise InputError("give a class or an average, not both")
+    if not METRICS[name].per_class and (class_ is not None or average is not None):
+        raise InputError(f"{name} is a figure of the whole model, so it takes no class or average")
+    if name == "fbeta":
+        beta = parse_beta(1 if beta is None else beta)
+    elif beta is not None:
+        raise InputError(f"only fbeta takes a beta, and {name} does not")
+    return Figure(METRICS[name], beta, None if class_ is None else classes.require(class_), average)
+
+
+def parse_beta(beta: Any) -> float:
+    try:
+        if 0 < beta <= 1e6:
+            return float(beta)
+    except TypeError:
+        pass
+    raise InputError(f"beta must be a number above 0 and at most 1,000,000, not {quote(beta)}")
+
+
+def format_beta(beta: float) -> str:
+    return repr(beta).removesuffix(".0")

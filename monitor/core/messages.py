@@ -1,0 +1,59 @@
+"""The error for bad input, and how users' own text is worded into a message."""
+
+import difflib
+import reprlib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message says what is wrong and what to do about it."""
+
+
+def printable(text: str) -> str:
+    r"""Escape whatever could break a log line or drive a terminal.
+
+    >>> print(printable("two\nlines"))
+    two\nlines
+    """
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def quote(value: object) -> str:
+    """A value as a message shows it: short, and on one line."""
+    if not isinstance(value, str):
+        return printable(reprlib.repr(value))
+    return f'"{printable(value[:80])}{"..." * (len(value) > 80)}"'
+
+
+def listing(values: Iterable[object], most: int = 12) -> str:
+    """The first few values, quoted."""
+    values = list(values)
+    more = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(quote, values[:most])) + more
+
+
+def nearest(name: str, valid: Iterable[str]) -> str | None:
+    """The valid name that `name` is most likely a misspelling of."""
+    folded = {choice.casefold(): choice for choice in valid}
+    close = difflib.get_close_matches(name[:80].casefold(), folded, n=1)
+    return folded[close[0]] if close else None
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that helps replace `name` with a valid one.
+
+    >>> suggest("1hr", ["1k", "1h"])
+    'Did you mean "1h"?'
+    """
+    valid = list(valid)
+    match = nearest(name, valid)
+    return (
+        f"Choose from {listing(valid, 20)}." if match is None else f"Did you mean {quote(match)}?"
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 record`, `2,000 records`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

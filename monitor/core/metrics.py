@@ -1,0 +1,134 @@
+"""The metric formulas, and the table of them that the API, report, gauges and rules all read.
+
+A formula for one class works on single counts and on arrays alike. A formula for the whole model
+takes arrays whose first axis is the class.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import nan
+from typing import Any, TypeAlias
+
+import msgspec
+import numpy as np
+
+# A float, or an array of floats.
+Count: TypeAlias = Any
+Ratio: TypeAlias = float | Any
+
+# Decay takes counts down to where floats lose their digits. Below this, a count is nothing.
+NOTHING = 1e-290
+
+
+class Confusion(msgspec.Struct, frozen=True, gc=False):
+    """One class against the rest."""
+
+    tp: Count
+    fp: Count
+    fn: Count
+    tn: Count
+
+    def map(self, function: Callable[[Count], Count]) -> "Confusion":
+        return Confusion(function(self.tp), function(self.fp), function(self.fn), function(self.tn))
+
+
+def divide(part: Count, whole: Count) -> Ratio:
+    """`part / whole`, where 0/0 is undefined."""
+    if type(whole) is float:
+        return part / whole if whole > NOTHING else nan
+    return part / np.where(whole > NOTHING, whole, nan)
+
+
+def precision(c: Confusion) -> Ratio:
+    """Of the predicted positives, the share that were right."""
+    return divide(c.tp, c.tp + c.fp)
+
+
+def recall(c: Confusion) -> Ratio:
+    """Of the actual positives, the share that were caught."""
+    return divide(c.tp, c.tp + c.fn)
+
+
+def fbeta(c: Confusion, beta: float = 1.0) -> Ratio:
+    """The harmonic mean of precision and recall, with recall beta times as important."""
+    hits = (1 + beta * beta) * c.tp
+    return divide(hits, hits + beta * beta * c.fn + c.fp)
+
+
+def specificity(c: Confusion) -> Ratio:
+    """Of the actual negatives, the share that were left alone."""
+    return divide(c.tn, c.tn + c.fp)
+
+
+def false_positive_rate(c: Confusion) -> Ratio:
+    """Of the actual negatives, the share that were flagged."""
+    return divide(c.fp, c.tn + c.fp)
+
+
+def npv(c: Confusion) -> Ratio:
+    """Of the predicted negatives, the share that were right."""
+    return divide(c.tn, c.tn + c.fn)
+
+
+def accuracy(c: Confusion) -> Ratio:
+    """Of all outcomes, the share that were predicted right."""
+    return divide(c.tp.sum(0), (c.tp + c.fn).sum(0))
+
+
+def balanced_accuracy(c: Confusion) -> Ratio:
+    """The mean recall of the classes that occur as labels."""
+    recalls = recall(c)
+    return divide(np.nansum(recalls, 0), np.isfinite(recalls).sum(0))
+
+
+def _agreement_beyond_chance(c: Confusion) -> Count:
+    return (c.tp * c.tn - c.fp * c.fn).sum(0)
+
+
+def mcc(c: Confusion) -> Ratio:
+    """Matthews' correlation between predictions and labels, from -1 to 1."""
+    predictions = ((c.tp + c.fp) * (c.tn + c.fn)).sum(0)
+    labels = ((c.tp + c.fn) * (c.tn + c.fp)).sum(0)
+    return np.clip(divide(_agreement_beyond_chance(c), predictions**0.5 * labels**0.5), -1, 1)
+
+
+def kappa(c: Confusion) -> Ratio:
+    """Cohen's kappa: agreement of predictions with labels beyond chance, from -1 to 1."""
+    return divide(_agreement_beyond_chance(c), ((c.tp + c.fn) * (c.tn + c.fn)).sum(0))
+
+
+@dataclass(frozen=True)
+class Metric:
+    formula: Callable[..., Ratio]
+    help: str
+    trials: Callable[[Confusion], Count] | None = None
+    """For a metric of one class, the outcomes that it rests on. None for the whole model's."""
+    lowest: float = 0.0
+
+    @property
+    def name(self) -> str:
+        return self.formula.__name__
+
+    @property
+    def per_class(self) -> bool:
+        return self.trials is not None
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric(precision, "Precision, TP/(TP+FP)", lambda c: c.tp + c.fp),
+        Metric(recall, "Recall, TP/(TP+FN)", lambda c: c.tp + c.fn),
+        Metric(fbeta, "F-beta", lambda c: c.tp + c.fp + c.fn),
+        Metric(specificity, "Specificity, TN/(TN+FP)", lambda c: c.tn + c.fp),
+        Metric(false_positive_rate, "False positive rate, FP/(TN+FP)", lambda c: c.tn + c.fp),
+        Metric(npv, "Negative predictive value, TN/(TN+FN)", lambda c: c.tn + c.fn),
+        Metric(accuracy, "Share of outcomes predicted right"),
+        Metric(balanced_accuracy, "Mean recall of the classes that occur as labels"),
+        Metric(mcc, "Matthews correlation coefficient", lowest=-1.0),
+        Metric(kappa, "Cohen's kappa", lowest=-1.0),
+    )
+}
+
+MAIN_METRICS = ("precision", "recall", "fbeta")
+"""The metrics that the report and the gauges also give by class and as averages."""

@@ -1,0 +1,108 @@
+"""The log in which a `Monitor`'s single updates wait until there are enough for a batch."""
+
+import struct
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.core.clocks import Clock
+from monitor.core.counts import Counts, classes_of, table_size
+from monitor.core.follower import Follower
+from monitor.core.metrics import Confusion
+from monitor.core.outcomes import Outcomes
+from monitor.core.tally import Tally
+from monitor.core.weights import MAX_WEIGHT
+from monitor.core.windows.protocol import EVENT, TIME, WEIGHT, Trail
+
+T = TypeVar("T")
+
+LOG_SIZE = 8192 * EVENT
+# With more than this waiting at a read, reads are too rare for a follower to pay its way.
+_WORTH_FOLLOWING = 256 * EVENT
+
+FOLLOWER_ENDED = (StopIteration, IndexError, ValueError)
+"""It gave up, its log was cut short, or another thread is stepping it."""
+
+
+@dataclass(slots=True)
+class Followers:
+    """One window's followers. Each is sound for as long as it stands here."""
+
+    headline: Iterator[Confusion | None] | None = None
+    each_class: Iterator[list[Confusion]] | None = None
+    table: Iterator[Counts] | None = None
+
+
+class Pending:
+    """Anyone may extend `log`, or step a headline follower. Everything else needs the `lock`."""
+
+    def __init__(self, tally: Tally, clock: Clock) -> None:
+        self.tally = tally
+        self.clock = clock
+        self.lock = threading.RLock()
+        self.log: list[Any] = []
+        self.followers = {name: Followers() for name in tally.specs}
+        self.heaviest = MAX_WEIGHT if len(tally.windows["all"].totals) > 1 else -1.0
+        """The greatest weight that may be logged without a call to `expect_weight`."""
+
+    def expect_weight(self, weight: float) -> float:
+        if self.heaviest < 0 and weight != 1:
+            with self.lock:
+                self.forget_followers()
+                self.heaviest = MAX_WEIGHT
+        return weight
+
+    def forget_followers(self) -> None:
+        for followers in self.followers.values():
+            followers.headline = followers.each_class = followers.table = None
+
+    def flush(self) -> None:
+        """Count what is in the log."""
+        self.forget_followers()
+        if not (end := len(self.log)):
+            return
+
+        def column(place: int, kind: str) -> NDArray[Any]:
+            # `struct` makes a list into an array at twice the speed of NumPy.
+            packed = struct.Struct(f"{end // EVENT}{kind}").pack(*self.log[place:end:EVENT])
+            return np.frombuffer(packed, kind)
+
+        labels, predictions = classes_of(column(0, "q"), column(1, "q"))
+        weights = column(WEIGHT, "d") if self.heaviest > 0 else None
+        outcomes = Outcomes(labels, predictions, column(TIME, "d"), weights)
+        del self.log[:end]
+        self.tally.add(outcomes, self.clock.now())
+
+    def add(self, outcomes: Outcomes) -> None:
+        self.flush()
+        if outcomes.weights is not None:
+            self.heaviest = MAX_WEIGHT
+        self.tally.add(outcomes, self.clock.now())
+
+    def follow(self, window: str, slot: str, start: Callable[[Follower], Iterator[T]]) -> T | None:
+        """The next reading of one of a window's followers, which is started if need be.
+
+        Without a follower that can go on, this counts the log and returns None.
+        """
+        follower: Iterator[T] | None = getattr(self.followers[window], slot)
+        if follower is None:
+            if not self.log:
+                return None
+            if len(self.log) <= _WORTH_FOLLOWING:
+                trail = Trail(self.log, self.clock.now, LOG_SIZE // EVENT)
+                size, weighted = table_size(len(self.tally.classes.names)), self.heaviest > 0
+                follower = start(Follower(self.tally.windows[window], trail, size, weighted))
+        if follower is not None:
+            try:
+                reading = next(follower)
+            except FOLLOWER_ENDED:
+                pass
+            else:
+                setattr(self.followers[window], slot, follower)
+                return reading
+        self.flush()
+        return None

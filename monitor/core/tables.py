@@ -1,0 +1,118 @@
+"""Count tables, and the entries that are added to them.
+
+A table is an array of shape `(planes, cells)`, or `(planes, cells, ticks)` when it is seen at many
+moments. The first plane counts outcomes and the last sums their weights. Until a weight turns up
+they are one and the same plane, which NumPy's broadcasting splits when it has to.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from monitor.core.arrays import Floats, Ints, Mask
+
+
+def widen(table: Floats, size: int) -> Floats:
+    """The table, with empty cells added to make `size`."""
+    if table.shape[1] >= size:
+        return table
+    wider = np.zeros((len(table), size))
+    wider[:, : table.shape[1]] = table
+    return wider
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Amounts to add to a table. An entry may add the same amount to several cells."""
+
+    cells: Ints
+    """Shape `(cells for each entry, entries)`."""
+    amounts: Floats | None = None
+    """Shape `(planes, entries)`. None is 1 for every entry."""
+
+    def __len__(self) -> int:
+        return int(self.cells.shape[1])
+
+    def __getitem__(self, rows: slice | Mask) -> "Entries":
+        if isinstance(rows, slice):
+            amounts = None if self.amounts is None else self.amounts[:, rows]
+            return Entries(self.cells[:, rows], amounts)
+        amounts = None if self.amounts is None else self.amounts.compress(rows, axis=1)
+        return Entries(self.cells.compress(rows, axis=1), amounts)
+
+    @property
+    def planes(self) -> int:
+        return 1 if self.amounts is None else len(self.amounts)
+
+    def spelled_out(self, planes: int) -> Floats:
+        """The amounts, as an array with this many planes."""
+        return np.broadcast_to(1.0 if self.amounts is None else self.amounts, (planes, len(self)))
+
+    def scaled(self, factors: Floats) -> "Entries":
+        return Entries(
+            self.cells, factors[None] if self.amounts is None else self.amounts * factors
+        )
+
+    def total(self, size: int) -> Floats:
+        """The table of `size` cells that these entries add up to."""
+        table = np.zeros((self.planes, size))
+        for cells in self.cells if len(self) else ():
+            for plane in range(self.planes):
+                amounts = None if self.amounts is None else self.amounts[plane]
+                table[plane] += np.bincount(cells, amounts, size)
+        return table
+
+    def total_by(self, group: Ints, groups: int, size: int) -> Floats:
+        """A table for each group of entries, along a new last axis."""
+        cells = self.cells if groups == 1 else self.cells * groups + group
+        return Entries(cells, self.amounts).total(size * groups).reshape(-1, size, groups)
+
+    def merged(self, size: int) -> "Entries":
+        """The same total in the fewest entries: one for each cell that is used, in order."""
+        if size <= 8 * self.cells.size + 1024:
+            return sparse(self.total(size))
+        used, places = np.unique(self.cells, return_inverse=True)
+        table = Entries(places.reshape(self.cells.shape), self.amounts).total(len(used))
+        return Entries(used[None], table)
+
+
+NO_ENTRIES = Entries(np.zeros((1, 0), np.intp))
+
+
+def sparse(table: Floats) -> Entries:
+    """The entries that make up a table."""
+    used = np.flatnonzero(table[0])
+    return Entries(used[None], table[:, used])
+
+
+def concatenate(parts: Sequence[Entries]) -> Entries:
+    if len(parts) < 2:
+        return parts[0] if parts else NO_ENTRIES
+    planes = max(part.planes for part in parts)
+    return Entries(
+        np.concatenate([part.cells for part in parts], axis=1),
+        np.concatenate([part.spelled_out(planes) for part in parts], axis=1),
+    )
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Outcomes in order of arrival, as one entry each for a table of `size` cells."""
+
+    entries: Entries
+    times: Floats
+    """One for each entry, or one for them all."""
+    size: int
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __getitem__(self, rows: slice) -> "Batch":
+        times = self.times if len(self.times) == 1 else self.times[rows]
+        return Batch(self.entries[rows], times, self.size)
+
+    @cached_property
+    def total(self) -> Floats:
+        return self.entries.total(self.size)

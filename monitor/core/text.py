@@ -1,0 +1,95 @@
+"""A model's report as plain-text tables."""
+
+import math
+from collections.abc import Sequence
+
+from monitor.core.messages import printable, quote
+from monitor.core.report import Report
+
+MOST_CLASSES = 40
+_LONGEST_NAME = 40
+
+
+def ratio(value: float | None) -> str:
+    """Three decimals, never rounded to a perfect 1 or a flat 0. A dash is undefined."""
+    if value is None or math.isnan(value):
+        return "-"
+    if 0 < round(value, 12) < 1:
+        value = min(max(value, 0.001), 0.999)
+    return f"{value:.3f}"
+
+
+def amount(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.1f}"
+
+
+def label(name: str) -> str:
+    name = printable(name)
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
+
+
+def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """Aligned columns: text in the first `left` of them, and numbers in the rest."""
+    from rich.cells import cell_len  # Only those who print pay for loading Rich.
+
+    widths = [max(cell_len(row[i]) for row in rows if i < len(row)) for i in range(len(rows[0]))]
+
+    def pad(column: int, cell: str) -> str:
+        space = " " * (widths[column] - cell_len(cell))
+        return cell + space if column < left else space + cell
+
+    return "\n".join("  ".join(pad(*cell) for cell in enumerate(row)).rstrip() for row in rows)
+
+
+def _main_headings(figures: Report) -> list[str]:
+    return ["precision", "recall", *(f"F{beta}" for beta in figures.get("fbeta", {}))]
+
+
+def _main_figures(figures: Report) -> list[str]:
+    values = figures["precision"], figures["recall"], *figures.get("fbeta", {}).values()
+    return [ratio(value) for value in values]
+
+
+def class_table(report: Report) -> str:
+    """The classification report over every outcome."""
+    window = report["windows"]["all"]
+    classes = window["classes"]
+    by_errors = sorted(classes, key=lambda name: -classes[name]["fp"] - classes[name]["fn"])
+    shown = {*by_errors[:MOST_CLASSES], report["positive"]}
+    rows = [["class", *_main_headings(window), "support", "TP", "FP", "FN"]]
+    for name, c in classes.items():
+        if name in shown:
+            counts = c["tp"] + c["fn"], c["tp"], c["fp"], c["fn"]
+            title = label(name) + " (positive)" * (name == report["positive"])
+            rows.append([title, *_main_figures(c), *map(amount, counts)])
+    hidden = len(classes) - (len(rows) - 1)
+    rows.append([f"({hidden:,} with fewer errors)" if hidden else ""])
+    for average, figures in window["averages"].items():
+        rows.append([f"{average} average", *_main_figures(figures), amount(window["weight"])])
+    whole = (
+        f"accuracy {ratio(window['accuracy'])}, balanced {ratio(window['balanced_accuracy'])}, "
+        f"MCC {ratio(window['mcc'])}, kappa {ratio(window['kappa'])}"
+    )
+    return f"{table(rows)}\n\n{whole}"
+
+
+def window_table(report: Report) -> str:
+    """The headline figures of each window."""
+    windows = report["windows"]
+    rows = [["window", "holds", "outcomes", *_main_headings(windows["all"]), "accuracy"]]
+    for name, w in windows.items():
+        outcomes, accuracy = amount(w["outcomes"]), ratio(w["accuracy"])
+        rows.append([label(name), w["holds"], outcomes, *_main_figures(w), accuracy])
+    return table(rows, left=2)
+
+
+def headline(report: Report) -> str:
+    """What the headline figures are figures of."""
+    if report["positive"] is None:
+        return "macro averages"
+    return f"class {quote(report['positive'])} against the rest"
+
+
+def render(report: Report) -> str:
+    windows = f"Windows: {headline(report)}\n{window_table(report)}"
+    return "\n\n".join([class_table(report), windows, *report["notices"]])

@@ -1,0 +1,68 @@
+"""The window in which an outcome weighs 2^(-age / half-life), age being time or outcomes."""
+
+from collections.abc import Iterator
+from math import exp2
+
+import numpy as np
+
+from monitor.core.arrays import Floats
+from monitor.core.tables import Batch, sparse, widen
+from monitor.core.ticks import Ticks
+from monitor.core.windows.protocol import EVENT, TIME, WEIGHT, Trail
+
+_MOST_GROWTH = 400.0
+
+
+class Decayed:
+    def __init__(self, half_life: float, timed: bool) -> None:
+        self._half_life = half_life
+        self._timed = timed
+        self.totals: Floats = np.zeros((1, 0))
+        # Outcomes are numbered afresh in each batch, so without times this stays 0.
+        self._position = -np.inf if timed else 0.0
+
+    def _fade(self, ages: Floats) -> Floats:
+        return np.exp2(ages / -self._half_life)
+
+    def preview(self, batch: Batch, ticks: Ticks) -> Floats:
+        batch = batch[: ticks.cuts[-1]]
+        born = batch.times if self._timed else np.arange(1.0, len(batch) + 1)
+        seen = ticks.times if self._timed else ticks.cuts.astype(np.float64)
+        ages = (seen if len(ticks) == 1 else seen[ticks.arrivals]) - born
+        arrived = batch.entries.scaled(np.broadcast_to(self._fade(ages), len(batch)))
+        tables = arrived.total_by(ticks.arrivals, len(ticks), batch.size)
+        # Each pass doubles how far back a tick has gathered from. Nothing is ever scaled up,
+        # so a long gap cannot overflow.
+        reach = 1
+        while reach < len(ticks):
+            tables[..., reach:] += tables[..., :-reach] * self._fade(seen[reach:] - seen[:-reach])
+            reach *= 2
+        carried = widen(self.totals, batch.size)[..., None] * self._fade(seen - self._position)
+        return tables + carried
+
+    def add(self, batch: Batch, now: float) -> None:
+        if self._timed and len(batch.times) == 1:
+            batch = Batch(sparse(batch.total), batch.times, batch.size)
+        self.totals = self.preview(batch, Ticks.one(len(batch), now))[..., 0]
+        if self._timed:
+            self._position = now
+
+    def follow(self, trail: Trail, cells: list[float], weighted: bool) -> Iterator[float]:
+        # New outcomes grow, where in a batch the old ones shrink. The scale undoes the growth.
+        log, clock, cursor = trail.log, trail.clock, 0
+        timed, origin, half_life = self._timed, self._position, self._half_life
+        now = origin
+        while True:
+            while cursor < len(log):
+                born = log[cursor + TIME] if timed else now + 1.0
+                if born > now:
+                    now = born
+                if (growth := (born - origin) / half_life) > _MOST_GROWTH:
+                    return
+                amount = exp2(growth) * log[cursor + WEIGHT] if weighted else exp2(growth)
+                cells[log[cursor]] += amount
+                cells[log[cursor + 1]] += amount
+                cursor += EVENT
+            if timed and (time := clock()) > now:
+                now = time
+            yield exp2((origin - now) / half_life)
