@@ -1,0 +1,49 @@
+"""Writes the made-up samples beside this file. In each, the model fails for a while."""
+
+import json
+import random
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+ROWS = 2000
+BROKEN = range(900, 1300)
+QUEUES = {"billing": 45, "shipping": 35, "returns": 13, "security": 7}
+
+
+def fraud(row, rng):
+    is_fraud = rng.random() < 0.08
+    chance = (0.4 if row in BROKEN else 0.94) if is_fraud else 0.01
+    time = datetime(2026, 3, 1, tzinfo=UTC) + timedelta(seconds=40 * row)
+    return {
+        "ts": time.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "amount": round(rng.lognormvariate(4, 0.5), 2),
+        "output": {"class": int(rng.random() < chance)},
+        "outcome": "chargeback" if is_fraud else "legit",
+    }
+
+
+def spam(row, rng):
+    is_spam = rng.random() < 0.4
+    chance = 0.9 if is_spam else 0.2 if row in BROKEN else 0.005
+    names = "ham", "spam"
+    return {"prediction": names[rng.random() < chance], "label": names[is_spam]}
+
+
+def routing(row, rng):
+    (team,) = rng.choices(list(QUEUES), list(QUEUES.values()))
+    guess = team if rng.random() < 0.94 else rng.choice(list(QUEUES))
+    return {
+        "routed_to": "billing" if team == "security" and row in BROKEN else guess,
+        "solved_by": team,
+    }
+
+
+def write(folder):
+    for make in (fraud, spam, routing):
+        rng = random.Random(1)
+        lines = (json.dumps(make(row, rng), separators=(",", ":")) + "\n" for row in range(ROWS))
+        (folder / f"{make.__name__}.jsonl").write_text("".join(lines))
+
+
+if __name__ == "__main__":
+    write(Path(__file__).parent)

@@ -1,0 +1,1 @@
+"""Alert rules, their states, and when they are evaluated."""

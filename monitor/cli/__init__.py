@@ -1,0 +1,31 @@
+"""The `monitor` command. Each subcommand loads what it needs only when it runs."""
+
+from typing import Annotated
+
+import typer
+
+from monitor.cli.check import check
+from monitor.cli.demo import demo
+from monitor.cli.replay import replay
+from monitor.cli.run import run
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (demo, run, replay, check):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("classifier-monitor"))
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Live precision, recall and F-beta for a stream of predictions."""

@@ -1,0 +1,159 @@
+"""What a config must satisfy beyond the type of each value.
+
+A check is skipped when what it reads is already in error, so that one slip gives one message.
+"""
+
+from monitor.config.document import Document, Key
+from monitor.config.schema import STANDARD_INPUT, Config, Fields, Model, Rule
+from monitor.core.classes import Classes
+from monitor.core.messages import InputError, quote, suggest
+from monitor.core.metrics import METRICS
+from monitor.core.windows import DEFAULT_WINDOWS, All, WindowSpec
+
+_RESERVED_LABELS = ("alertname", "model")
+
+
+def check(config: Config, document: Document) -> None:
+    if config.evaluate_every.size == 0:
+        document.error(("evaluate_every",), "evaluate_every must be more than 0")
+    if document.sound("models") and not config.models:
+        document.error(("models",), "models: name at least one")
+    piped = []
+    for name, model in (config.models or {}).items():
+        if document.readable(*(key := ("models", name))):
+            _check_model(model, key, document)
+            for place, source in enumerate(model.sources):
+                if document.sound(*key, "sources", place) and source.file == STANDARD_INPUT:
+                    piped.append((*key, "sources", place))
+    for extra in piped[1:]:
+        document.error(extra, "only one source can read standard input")
+
+
+def check_fields(fields: Fields) -> None:
+    roles = fields.by_role()
+    for role in ("label", "prediction"):
+        if role not in roles:
+            raise InputError(f"no field is left to hold the {role}. Name one")
+    if roles["label"] == roles["prediction"]:
+        raise InputError(f"{quote(roles['label'])} cannot be both the label and the prediction")
+
+
+def _check_model(model: Model, key: Key, document: Document) -> None:
+    classes = None
+    if all(document.sound(*key, name) for name in ("classes", "positive", "max_classes")):
+        with document.at(*key, "max_classes"):
+            if model.max_classes < 2:
+                raise InputError("a classifier has at least 2 classes")
+            with document.at(*key, "classes"):
+                Classes(None, model.classes, model.max_classes)
+                with document.at(*key, "positive"):
+                    classes = model.new_classes()
+    if document.sound(*key, "betas") and not model.betas:
+        document.error((*key, "betas"), "betas: give at least one")
+    _check_sources(model, key, document)
+    windows = _check_windows(model, key, document)
+    names = set()
+    for place, rule in enumerate(model.alerts):
+        if document.readable(*(rule_key := (*key, "alerts", place))):
+            if rule.name and rule.name in names:
+                document.error((*rule_key, "name"), f"there are two alerts named {rule.name}")
+            names.add(rule.name)
+            _check_rule(rule, rule_key, classes, document)
+            if document.readable(*key, "windows") and document.sound(*rule_key, "window"):
+                _check_rule_window(rule, rule_key, windows, document)
+
+
+def _check_sources(model: Model, key: Key, document: Document) -> None:
+    if document.sound(*key, "fields"):
+        with document.at(*key, "fields"):
+            check_fields(model.fields)
+    files = set()
+    for place, source in enumerate(model.sources):
+        if document.sound(*key, "sources", place) and document.sound(*key, "fields"):
+            with document.at(*key, "sources", place):
+                check_fields(model.fields.under(source.fields))
+                if source.file in files and source.file != STANDARD_INPUT:
+                    raise InputError(f"{source.file} is listed twice, so it would count twice")
+                files.add(source.file)
+
+
+def _check_windows(model: Model, key: Key, document: Document) -> dict[str, WindowSpec | None]:
+    """Every window by name: None for one that is in error."""
+    if model.windows is None:
+        return {"all": All(), **DEFAULT_WINDOWS}
+    windows: dict[str, WindowSpec | None] = {"all": All(), **dict.fromkeys(model.windows)}
+    for name, window in model.windows.items():
+        if document.sound(*key, "windows", name):
+            with document.at(*key, "windows", name):
+                if name == "all":
+                    raise InputError('the window "all" is always there. Give yours another name')
+                windows[name] = window.spec()
+    return windows
+
+
+def _title(rule: Rule) -> str:
+    return f"alert {rule.name}" if rule.name else "the alert"
+
+
+def _check_rule(rule: Rule, key: Key, classes: Classes | None, document: Document) -> None:
+    about = _title(rule)
+    if all(document.sound(*key, name) for name in ("metric", "beta", "class", "average")):
+        culprit = "class" if rule.class_ is not None and rule.metric in METRICS else "metric"
+        with document.at(*key, culprit, about=about):
+            figure = rule.figure(classes or Classes())
+            named = figure.class_ or figure.average or classes is None or classes.positive
+            if figure.metric.per_class and not named:
+                raise InputError(
+                    f"{rule.metric} of which class? Set the model's `positive`, "
+                    "or give the alert a `class` or an `average`"
+                )
+    if document.sound(*key, "below") and document.sound(*key, "above"):
+        side = "above" if rule.below is None else "below"
+        with document.at(*key, side, about=about):
+            _check_limit(rule.limit(), rule, side)
+            with document.at(*key, "resolve_at", about=about):
+                _check_resolve_at(rule, side)
+    for name in _RESERVED_LABELS:
+        if name in rule.labels:
+            message = f"{about}: the label {quote(name)} is set for you. Use another name"
+            document.error((*key, "labels", name), message)
+
+
+def _lowest(rule: Rule) -> float:
+    return METRICS[rule.metric].lowest if rule.metric in METRICS else -1.0
+
+
+def _check_limit(limit: float, rule: Rule, side: str) -> None:
+    extent = f"{rule.metric} lies between {_lowest(rule):g} and 1"
+    if limit <= _lowest(rule) if side == "below" else limit >= 1:
+        raise InputError(f"{side}: {limit:g} could never fire, as {extent}")
+    if not _lowest(rule) <= limit <= 1:
+        raise InputError(f"{side}: {limit:g} would always fire, as {extent}")
+
+
+def _check_resolve_at(rule: Rule, side: str) -> None:
+    low, high = (rule.limit(), 1) if side == "below" else (_lowest(rule), rule.limit())
+    if rule.resolve_at is not None and not low <= rule.resolve_at <= high:
+        raise InputError(
+            f"resolve_at: {rule.resolve_at:g} must lie on the healthy side of the limit, "
+            f"between {low:g} and {high:g}"
+        )
+
+
+def _check_rule_window(
+    rule: Rule, key: Key, windows: dict[str, WindowSpec | None], document: Document
+) -> None:
+    if rule.window not in windows:
+        document.error(
+            (*key, "window"),
+            f"{_title(rule)} reads window {quote(rule.window)}, which does not exist. "
+            + suggest(rule.window, windows),
+        )
+        return
+    spec = windows[rule.window]
+    if spec and document.sound(*key, "min_support") and rule.min_support > spec.capacity:
+        document.error(
+            (*key, "min_support"),
+            f"{_title(rule)} could never fire: its min_support is {rule.min_support:,} trials, "
+            f"and window {quote(rule.window)} holds at most {int(spec.capacity):,}",
+        )

@@ -1,0 +1,108 @@
+"""Reading the config's single values from their text."""
+
+import ipaddress
+import math
+import os
+import re
+import zoneinfo
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+
+from monitor.core.figures import parse_beta
+from monitor.core.messages import InputError, nearest, quote
+
+_VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^}]*))?\})?")
+_LABEL_NAME = re.compile(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*")
+
+
+def expand(text: str) -> str:
+    """Fill in `${VAR}` and `${VAR:-default}` from the environment. `$${` is a plain `${`."""
+
+    def fill(match: re.Match[str]) -> str:
+        name, default = match.groups()
+        if match[0] == "$${":
+            return "${"
+        if name is None:
+            raise InputError(
+                "write a variable as ${NAME} or ${NAME:-default}, or a plain ${ as $${"
+            )
+        if default is not None:
+            return os.environ.get(name) or default
+        if name not in os.environ:
+            raise InputError(f"the environment variable {name} is not set")
+        return os.environ[name]
+
+    return _VARIABLE.sub(fill, text)
+
+
+def number(text: str) -> float:
+    try:
+        if math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    raise InputError(f"{quote(text)} is not a number. Write it like 0.8")
+
+
+def whole_number(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,12}(_[0-9]{3}){0,3}", text):
+        raise InputError(f"{quote(text)} is not a whole number from 0 up")
+    return int(text)
+
+
+def beta(text: str) -> float:
+    return parse_beta(number(text))
+
+
+def name(text: str) -> str:
+    if not text.strip() or not text.isprintable():
+        raise InputError(f"{quote(text)} is no name: it must be one line of text")
+    return text
+
+
+def label_name(text: str) -> str:
+    if not _LABEL_NAME.fullmatch(text):
+        raise InputError(
+            f"{quote(text)} is not a name that Prometheus takes: use letters, digits and _, "
+            "and start with a letter"
+        )
+    return text
+
+
+def zone(text: str) -> tzinfo:
+    if text.upper() in ("UTC", "Z"):
+        return UTC
+    try:
+        return zoneinfo.ZoneInfo(text)
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        match = nearest(text, sorted(zoneinfo.available_timezones()))
+        hint = f"Did you mean {quote(match)}?" if match else "Name one such as Europe/Berlin."
+        raise InputError(f"there is no time zone {quote(text)}. {hint}") from None
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def address(text: str) -> Address:
+    host, colon, port = text.rpartition(":")
+    if not colon or not re.fullmatch("[0-9]{1,5}", port) or int(port) > 65535:
+        raise InputError(f"{quote(text)} is not a host and port, such as 127.0.0.1:19310")
+    if not is_loopback(host := host.strip("[]")):
+        raise InputError(
+            f"{quote(text)} could be reached from other machines, and the service has no "
+            f"authentication. Use a loopback address, such as 127.0.0.1:{port}"
+        )
+    return Address(host, int(port))

@@ -1,0 +1,115 @@
+"""Every key of the config. The type here, not the look in the file, decides how a value is read."""
+
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+from msgspec import Struct, field, structs
+
+from monitor.config import scalars
+from monitor.config.scalars import Address
+from monitor.core import spans
+from monitor.core.classes import MAX_CLASSES, Classes
+from monitor.core.figures import Average, Figure, choose_figure
+from monitor.core.messages import InputError
+from monitor.core.windows import DEFAULT_WINDOWS, HalfLife, Last
+
+Beta: TypeAlias = Annotated[float, scalars.beta]
+LabelName: TypeAlias = Annotated[str, scalars.label_name]
+Name: TypeAlias = Annotated[str, scalars.name]
+Number: TypeAlias = Annotated[float, scalars.number]
+Span: TypeAlias = Annotated[spans.Span, spans.parse_span]
+Whole: TypeAlias = Annotated[int, scalars.whole_number]
+
+STANDARD_INPUT = Path("-")
+
+
+class Fields(Struct, frozen=True, kw_only=True):
+    """The field of a record that plays each role. The empty text says that none does."""
+
+    id: str | None = None
+    time: str | None = None
+    prediction: str | None = None
+    label: str | None = None
+    weight: str | None = None
+
+    def named(self) -> dict[str, str]:
+        return {role: name for role, name in structs.asdict(self).items() if name is not None}
+
+    def under(self, other: "Fields") -> "Fields":
+        """These fields, except where the other names its own."""
+        return Fields(**self.named() | other.named())
+
+    def by_role(self) -> dict[str, str]:
+        """The field of each role that has one, with the defaults filled in."""
+        named = self.named()
+        taken = {"weight", *named.values()}
+        defaults = {role: role for role in self.__struct_fields__ if role not in taken}
+        return {role: name for role, name in (defaults | named).items() if name}
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    file: Path
+    fields: Fields = Fields()
+
+
+class Window(Struct, frozen=True, kw_only=True):
+    last: Annotated[Last, Last] | None = None
+    half_life: Annotated[HalfLife, HalfLife] | None = None
+
+    def spec(self) -> Last | HalfLife:
+        match self.last, self.half_life:
+            case (Last() as spec, None) | (None, HalfLife() as spec):
+                return spec
+        raise InputError("give either `last` or `half_life`")
+
+
+class Rule(Struct, frozen=True, kw_only=True):
+    name: Name
+    metric: str
+    window: str
+    beta: Beta | None = None
+    class_: str | None = field(name="class", default=None)
+    average: Average | None = None
+    below: Number | None = None
+    above: Number | None = None
+    resolve_at: Number | None = None
+    for_: Span = field(name="for", default=spans.parse_span(0))
+    min_support: Whole = 30
+    labels: dict[LabelName, str] = field(default_factory=dict)
+    annotations: dict[LabelName, str] = field(default_factory=dict)
+
+    def figure(self, classes: Classes) -> Figure:
+        return choose_figure(self.metric, classes, self.beta, self.class_, self.average)
+
+    def limit(self) -> float:
+        match self.below, self.above:
+            case (float() as limit, None) | (None, float() as limit):
+                return limit
+        raise InputError("give either `below` or `above`")
+
+
+class Model(Struct, frozen=True, kw_only=True):
+    positive: str | None = None
+    classes: list[str] | dict[str, list[str]] | None = None
+    max_classes: Whole = MAX_CLASSES
+    fields: Fields = Fields()
+    timezone: Annotated[tzinfo, scalars.zone] = UTC
+    betas: list[Beta] = field(default_factory=lambda: [1.0])
+    windows: dict[Name, Window] | None = None
+    sources: list[Source] = field(default_factory=list)
+    alerts: list[Rule] = field(default_factory=list)
+
+    def new_classes(self) -> Classes:
+        return Classes(self.positive, self.classes, self.max_classes)
+
+    def window_specs(self) -> dict[str, Last | HalfLife]:
+        if self.windows is None:
+            return DEFAULT_WINDOWS
+        return {name: window.spec() for name, window in self.windows.items()}
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    listen: Annotated[Address, scalars.address] = Address("127.0.0.1", 19310)
+    evaluate_every: Span = spans.parse_span("10s")
+    models: dict[Name, Model]

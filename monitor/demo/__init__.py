@@ -1,0 +1,1 @@
+"""`monitor demo`: a real model on real data, watched by the real service."""

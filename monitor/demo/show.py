@@ -1,0 +1,62 @@
+"""Running the demo: the service, and a viewer that reads it over HTTP as anyone else would."""
+
+import asyncio
+import contextlib
+import itertools
+import time
+from functools import partial
+from importlib import resources
+from pathlib import Path
+
+import aiohttp
+from rich.console import Console
+from rich.live import Live
+
+from monitor.config import parse
+from monitor.config.scalars import Address
+from monitor.config.schema import Config
+from monitor.demo.scraper import prometheus, scraped_recall
+from monitor.demo.screen import Screen
+from monitor.demo.shuttle import Shuttle
+from monitor.service.loop import serve
+from monitor.service.pipelines import Pipelines
+
+_FRAMES_A_SECOND = 3
+
+
+def demo_config() -> Config:
+    return parse((resources.files(__package__) / "config.yaml").read_bytes(), Path("demo.yaml"))
+
+
+async def run_demo(address: Address, seconds: float | None, console: Console) -> None:
+    stream = Shuttle(time.monotonic)
+    pipelines = Pipelines(demo_config(), sources=lambda model: [stream])
+    await serve(pipelines, address, partial(_watch, stream, seconds, console))
+
+
+async def _watch(
+    stream: Shuttle, seconds: float | None, console: Console, service: Address
+) -> None:
+    async with contextlib.AsyncExitStack() as stack:
+        screen = Screen(service, stack.enter_context(prometheus(service)))
+        session = await stack.enter_async_context(aiohttp.ClientSession())
+        live = (
+            stack.enter_context(Live(console=console, auto_refresh=False))
+            if console.is_terminal
+            else None
+        )
+        end = None if seconds is None else time.monotonic() + seconds
+        for frame in itertools.count(1):
+            await asyncio.sleep(1 / _FRAMES_A_SECOND)
+            async with session.get(f"http://{service}/api/v1/report") as answer:
+                report = (await answer.json())["models"]["shuttle"]
+            scraped = (
+                await scraped_recall(session, screen.prometheus) if screen.prometheus else None
+            )
+            screen.update(report, stream.second, scraped)
+            if live:
+                live.update(screen.picture(), refresh=True)
+            elif frame % _FRAMES_A_SECOND == 0:
+                print(screen.line(), flush=True)
+            if end is not None and time.monotonic() >= end:
+                return

@@ -1,0 +1,65 @@
+"""The demo's stream: a River model that spots anomalies in a space shuttle's sensor readings.
+
+The data is UCI's Statlog (Shuttle), in the two-class form from ODDS that River ships.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from monitor.config.schema import Fields
+from monitor.ingest.jsonl import JsonLines
+from monitor.ingest.rows import Rows
+
+RATE = 1000
+"""Predictions a second."""
+CYCLE = 22
+FAULT = range(6, 13)
+"""The seconds of each cycle during which the sensor is broken."""
+SENSOR = "f1"
+TRAINING_ROWS = 5000
+
+
+class Shuttle:
+    """A source that writes the JSON Lines a model server would, and reads them back."""
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        from river import datasets, linear_model, preprocessing
+
+        rows = list(datasets.Shuttle())
+        self._model = preprocessing.StandardScaler() | linear_model.LogisticRegression()
+        for readings, label in rows[:TRAINING_ROWS]:
+            self._model.learn_one(readings, label)
+        self._rows = rows[TRAINING_ROWS:]
+        self._format = JsonLines("shuttle", Fields())
+        self._clock = clock
+        self._start = clock()
+        self._sent = 0
+
+    @property
+    def second(self) -> int:
+        """The second of the cycle that the stream has reached."""
+        return self._sent // RATE % CYCLE
+
+    def _next_record(self) -> dict[str, Any]:
+        readings, label = self._rows[self._sent % len(self._rows)]
+        if self.second in FAULT:
+            readings = {**readings, SENSOR: 0}
+        self._sent += 1
+        return {"prediction": self._model.predict_one(readings), "label": label}
+
+    def poll(self) -> list[Rows]:
+        due = int((self._clock() - self._start) * RATE) - self._sent
+        if due < RATE // 20:
+            return []
+        if due > RATE:  # The process was paused: go on from where it stopped.
+            self._start, due = self._start + (due - RATE) / RATE, RATE
+        lines = msgspec.json.Encoder().encode_lines([self._next_record() for _ in range(due)])
+        return [self._format.feed(lines)]
+
+    def notices(self) -> list[str]:
+        return []
+
+    def close(self) -> None:
+        """There is nothing to release."""

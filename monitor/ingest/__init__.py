@@ -1,0 +1,1 @@
+"""From bytes to outcomes: sources, formats, fields and decoding."""

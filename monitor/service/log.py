@@ -1,0 +1,53 @@
+"""What the service logs of one model, without flooding the log."""
+
+import logging
+import re
+from collections.abc import Callable
+
+from monitor.alerts.states import Change
+from monitor.core.messages import counted, printable
+from monitor.ingest.rows import Rejection
+
+logger = logging.getLogger("monitor")
+
+_REJECTIONS_A_MINUTE = 20
+_LEVELS = {"firing": logging.WARNING, "no_data": logging.WARNING}
+
+
+class ModelLog:
+    def __init__(self, model: str, wall: Callable[[], float]) -> None:
+        self._model = model
+        self._wall = wall
+        self._minute_began = wall()
+        self._rejections = 0
+        self._notices: set[str] = set()
+
+    def change(self, change: Change) -> None:
+        details = {**change.rule.labels, **change.rule.annotations}
+        extra = "".join(f' {name}="{printable(value)}"' for name, value in details.items())
+        level = _LEVELS.get(change.state, logging.INFO)
+        parts = self._model, change.rule.name, change.state, change.summary, extra
+        logger.log(level, "%s: alert %s %s: %s%s", *parts)
+
+    def rejection(self, rejection: Rejection) -> None:
+        self._rejections += 1
+        if self._rejections <= _REJECTIONS_A_MINUTE:
+            logger.warning("%s: %s", self._model, rejection)
+
+    def keep_time(self) -> None:
+        if abs(self._wall() - self._minute_began) >= 60:
+            self.sum_up()
+
+    def sum_up(self) -> None:
+        """Own up to the rejections that were not shown."""
+        if (hidden := self._rejections - _REJECTIONS_A_MINUTE) > 0:
+            logger.warning("%s: %s rejected", self._model, counted(hidden, "more record"))
+        self._minute_began, self._rejections = self._wall(), 0
+
+    def notices(self, notices: list[str]) -> None:
+        """Log those that are new. One whose count has grown is not."""
+        present = {re.sub(r"^[\d,]+ records?", "", notice): notice for notice in notices}
+        for gist, notice in present.items():
+            if gist not in self._notices:
+                logger.warning("%s: %s", self._model, printable(notice))
+        self._notices = set(present)

@@ -1,0 +1,39 @@
+import io
+
+from rich.console import Console
+
+from monitor.config.scalars import Address
+from monitor.demo.screen import Screen
+from monitor.demo.show import demo_config
+from monitor.demo.shuttle import CYCLE, FAULT, Shuttle
+from monitor.service.pipelines import Pipelines
+from tests.oracle import START
+
+
+def test_each_fault_fires_the_alert_and_its_end_resolves_it(clock):
+    stream = Shuttle(clock)
+    pipelines = Pipelines(demo_config(), clock, lambda model: [stream])
+    screen, pictures = Screen(Address("127.0.0.1", 19310), None), {}
+    for quarter in range(1, 4 * 3 * CYCLE):
+        clock.time = START + quarter / 4
+        pipelines.poll()
+        screen.update(pipelines.report()["models"]["shuttle"], stream.second, None)
+        if quarter % 4 == 0:
+            console = Console(file=io.StringIO(), width=80)
+            console.print(screen.picture())
+            pictures[quarter // 4] = console.file.getvalue()
+    timeline = screen.report["timeline"]
+    assert [change["state"] for change in timeline] == ["firing", "resolved"] * 3
+    for change in timeline:
+        second = change["outcome"] // 1000 % CYCLE
+        assert second in (FAULT if change["state"] == "firing" else range(FAULT.stop, CYCLE))
+    assert "Sensors are healthy" in pictures[3]
+    assert "FAULT" in pictures[11]
+    assert "FIRING RecallLow" in pictures[11]
+    assert "OK RecallLow" in pictures[20]
+
+
+def test_with_seconds_it_ends_by_itself(start):
+    process = start("demo", "--seconds", 1, "--listen", "127.0.0.1:0")
+    assert process.wait() == 0
+    assert "RecallLow ok" in process.stdout.read()

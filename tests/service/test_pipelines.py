@@ -1,0 +1,102 @@
+import logging
+
+import pytest
+
+from monitor.config import load
+from monitor.service.pipelines import Pipelines
+from tests.oracle import START
+
+CONFIG = """
+models:
+  m:
+    positive: 1
+    sources: [{file: p.jsonl}]
+    alerts:
+      - name: RecallLow
+        metric: recall
+        window: 1h
+        below: 0.8
+        for: 5m
+        labels: {severity: page}
+        annotations: {runbook: see the wiki}
+"""
+CAUGHT, MISSED = {"label": 1, "prediction": 1}, {"label": 1, "prediction": 0}
+
+
+@pytest.fixture
+def service(write, clock, caplog):
+    caplog.set_level(logging.INFO)
+    write("p.jsonl", "")
+    pipelines = Pipelines(load(write("m.yaml", CONFIG)), clock)
+
+    def step(seconds, records=()):
+        """Deliver the records, let time pass, and give the report."""
+        write("p.jsonl", records if isinstance(records, str) else list(records), "a")
+        while pipelines.poll():
+            pass
+        clock.time += seconds
+        pipelines.poll()
+        return pipelines.report()["models"]["m"]
+
+    step.registry = pipelines.registry
+    yield step
+    pipelines.close()
+
+
+def state(report):
+    return report["alerts"][0]["state"]
+
+
+def test_an_alert_goes_through_every_state_and_logs_each_change(service, caplog):
+    assert state(service(15, [CAUGHT] * 29)) == "no_data"
+    assert state(service(10, [CAUGHT])) == "ok"
+    assert state(service(300, [MISSED] * 30)) == "pending"
+    assert state(service(10)) == "firing"
+    labels = {"model": "m", "alert": "RecallLow"}
+    for name, value in {"ok": 0, "pending": 0, "firing": 1, "no_data": 0}.items():
+        assert (
+            service.registry.get_sample_value("monitor_alert_state", {**labels, "state": name})
+            == value
+        )
+    report = service(10, [CAUGHT] * 100)
+    assert [(c["state"], c["time"], c["outcome"], c["labels"]) for c in report["timeline"]] == [
+        ("firing", "2026-03-01T08:05:30Z", 60, {"severity": "page"}),
+        ("resolved", "2026-03-01T08:05:40Z", 160, {"severity": "page"}),
+    ]
+    assert len(caplog.messages) == 4
+    assert caplog.messages[2] == (
+        "m: alert RecallLow firing: recall in window 1h is 0.500 over 60 trials (limit 0.8)"
+        ' severity="page" runbook="see the wiki"'
+    )
+
+
+def test_firing_alert_survives_a_gap_in_labels(service):
+    service(400, [MISSED] * 30)
+    report = service(86_400)
+    assert report["windows"]["1h"]["outcomes"] == 0
+    assert state(report) == "firing"
+
+
+def test_a_healthy_rule_goes_blind_when_the_stream_stops(service):
+    assert state(service(20, [CAUGHT] * 30)) == "ok"
+    assert state(service(7200)) == "no_data"
+
+
+def test_a_backlog_counts_at_its_own_times(service):
+    report = service(0, [{**MISSED, "time": START - 7200}, {**CAUGHT, "time": START - 60}])
+    assert (report["windows"]["all"]["recall"], report["windows"]["1h"]["recall"]) == (0.5, 1)
+
+
+def test_a_flood_of_bad_lines_is_tallied_in_full_and_logged_in_part(service, caplog):
+    assert service(60, "oops\n" * 500)["records"]["rejected"] == 500
+    labels = {"model": "m", "reason": "malformed"}
+    assert service.registry.get_sample_value("monitor_records_rejected_total", labels) == 500
+    assert caplog.messages[0].startswith("m: p.jsonl:1: rejected: not JSON")
+    assert caplog.messages[20:] == ["m: 480 more records rejected"]
+
+
+def test_a_notice_is_logged_once(service, caplog):
+    for _ in range(3):
+        report = service(2, [{"label": "yes", "prediction": "no", "time": "2099-01-01"}])
+    assert len(report["notices"]) == len(caplog.messages) == 2
+    assert '"1" has not been seen, only "no", "yes"' in caplog.messages[0]
