@@ -6,16 +6,18 @@ from collections.abc import Callable
 import numpy as np
 
 from monitor.alerts.evaluator import Evaluator
-from monitor.alerts.states import Change
-from monitor.alerts.threshold import describe
+from monitor.alerts.spread import spreads_of
+from monitor.alerts.states import Change, Watcher
+from monitor.alerts.threshold import Threshold, describe
 from monitor.config.schema import Model
 from monitor.core.clocks import Clock
 from monitor.core.messages import InputError, quote
-from monitor.core.notices import class_notices, time_notices
+from monitor.core.notices import mismatches, time_notices
 from monitor.core.outcomes import NO_OUTCOMES, Outcomes
 from monitor.core.report import Records, Report, model_report
+from monitor.core.snapshot import Snapshot
 from monitor.core.spans import Span, parse_span
-from monitor.core.tally import Snapshot, Tally
+from monitor.core.tally import Tally
 from monitor.core.times import format_time
 from monitor.ingest.decoder import Decoder
 from monitor.prometheus import Status
@@ -24,7 +26,10 @@ _EVERY_WITHOUT_TIMES = parse_span(100)
 
 
 class Engine:
-    """Without a clock, duration windows are left out and rules that need time are refused."""
+    """Without a clock, duration windows are left out and rules that need time are refused.
+
+    `timeline` is how many changes to keep. With `history`, the report says how each window ranged.
+    """
 
     def __init__(
         self,
@@ -34,6 +39,7 @@ class Engine:
         clock: Clock | None,
         on_change: Callable[[Change], None] = lambda change: None,
         timeline: int | None = None,
+        history: bool = False,
     ) -> None:
         windows = model.window_specs()
         if clock is None:
@@ -42,9 +48,14 @@ class Engine:
             _refuse_timed_rules(model)
         self.decoder = decoder
         self._clock = clock
-        self._tally = Tally(decoder.classes, windows, model.betas)
+        self._tally = Tally(decoder.vocabulary, windows, model.betas, model.min_recalls)
         self._tally.add(NO_OUTCOMES, self._now())
-        self._evaluator = Evaluator(model.alerts, self._tally, every)
+        self._alerts = [Threshold(rule, self._tally.classes) for rule in model.alerts]
+        self._spreads, stride = spreads_of(self._tally, every) if history else ([], every)
+        # Watchers with the same ticks share the work of reading a window.
+        watchers: dict[Span, list[Watcher]] = {every: [*self._alerts]}
+        watchers.setdefault(stride, []).extend(self._spreads)
+        self._evaluators = [Evaluator(group, self._tally, span) for span, group in watchers.items()]
         self._on_change = on_change
         self._timeline: deque[Change] = deque(maxlen=timeline)
 
@@ -58,18 +69,18 @@ class Engine:
             times, arrivals = self._clock.place_many(outcomes.times)
             arrivals = np.maximum(arrivals, self._tally.now)
         outcomes, now = outcomes.at(times), float(arrivals[-1]) if len(outcomes) else self._now()
-        changes = self._evaluator.through(outcomes, arrivals, now)
+        changes = [c for each in self._evaluators for c in each.through(outcomes, arrivals, now)]
         self._tally.add(outcomes, now)
         self._announce(changes)
 
     def keep_time(self) -> None:
         """Evaluate the rules if a tick has come while no outcome did."""
-        if self._evaluator.is_due(self._now()):
+        if any(each.is_due(self._now()) for each in self._evaluators):
             self.count(NO_OUTCOMES)
 
     def finish(self) -> None:
         """The stream has ended, perhaps between ticks."""
-        self._announce(self._evaluator.once_more())
+        self._announce([change for each in self._evaluators for change in each.once_more()])
 
     def _announce(self, changes: list[Change]) -> None:
         for change in changes:
@@ -86,15 +97,22 @@ class Engine:
 
     def notices(self) -> list[str]:
         future = self._records().future
-        return [*class_notices(self.snapshot()), *time_notices(future), *self.decoder.notices()]
+        return [*self._tally.notices(), *time_notices(future), *self.decoder.notices()]
+
+    def mismatches(self) -> list[str]:
+        return mismatches(self._tally.classes, self._tally.counts("all", self._now()))
 
     def status(self) -> Status:
-        states = {alert.rule.name: alert.state for alert in self._evaluator.alerts}
+        states = {alert.rule.name: alert.state for alert in self._alerts}
         return Status(self.decoder.read, self.decoder.rejected, self._records().waiting, states)
 
     def report(self) -> Report:
         report = model_report(self.snapshot(), self._records())
         report["notices"] += self.decoder.notices()
+        for spread in self._spreads:
+            if spread.figure.class_ == report["positive"]:
+                history = report["windows"][spread.rule.window].setdefault("history", {})
+                history[spread.rule.metric] = spread.summary()
         report["alerts"] = [
             {
                 "name": alert.rule.name,
@@ -105,7 +123,7 @@ class Engine:
                 "value": alert.value,
                 "trials": alert.trials,
             }
-            for alert in self._evaluator.alerts
+            for alert in self._alerts
         ]
         report["timeline"] = [
             {

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Protocol
 
 from prometheus_client import registry
 from prometheus_client.metrics_core import Metric
 from prometheus_client.samples import Sample
 
-from monitor.core.figures import AVERAGES, Figure, format_beta
-from monitor.core.metrics import MAIN_METRICS, METRICS, Confusion
-from monitor.core.report import figures
-from monitor.core.tally import Snapshot
+from monitor.core.figures import AVERAGES, Figure, format_number
+from monitor.core.metrics import MAIN_METRICS, Confusion
+from monitor.core.scores import Scores
+from monitor.core.snapshot import Snapshot
 
 ALERT_STATES = ("ok", "pending", "firing", "no_data")
 
@@ -70,8 +71,14 @@ class Collector(registry.Collector):
         families = _Families()
         for model, monitor in list(self._monitors.items()):
             snapshot = monitor.snapshot()
-            for window in snapshot.windows:
-                _add_window(families, snapshot, {"model": model, "window": window})
+            for name, window in snapshot.windows.items():
+                _add_window(families, snapshot, {"model": model, "window": name})
+                if window.scores:
+                    _add_thresholds(
+                        families, snapshot, window.scores, {"model": model, "window": name}
+                    )
+            for segment in snapshot.windows["all"].segments:
+                _add_segment(families, snapshot, {"model": model, "segment": segment})
             _add_counters(families, snapshot, {"model": model})
             if self._status:
                 _add_status(families, self._status(model), {"model": model})
@@ -95,22 +102,21 @@ def _cells(
 
 
 def _with_beta(labels: dict[str, str], figure: Figure) -> dict[str, str]:
-    return labels if figure.beta is None else {**labels, "beta": format_beta(figure.beta)}
+    return labels if figure.beta is None else {**labels, "beta": format_number(figure.beta)}
 
 
 def _add_window(families: _Families, snapshot: Snapshot, labels: dict[str, str]) -> None:
-    counts, classes = snapshot.windows[labels["window"]], snapshot.classes
-    for figure in figures(METRICS, snapshot.betas):
+    counts, classes = snapshot.windows[labels["window"]].counts, snapshot.classes
+    for figure, value in snapshot.headline(labels["window"]).items():
         help = figure.metric.help
         help += ", of the positive class or else the macro average" * figure.metric.per_class
-        row = _with_beta(labels, figure), float(figure.value(counts, classes))
-        families.add(figure.metric.name, help, [row])
+        families.add(figure.metric.name, help, [(_with_beta(labels, figure), value)])
     for average in AVERAGES:
-        for figure in figures(MAIN_METRICS, snapshot.betas, average):
+        for figure in snapshot.figures(MAIN_METRICS, average):
             help = f"{figure.metric.help}, as the {average} average over classes"
             row = _with_beta(labels, figure), float(figure.value(counts, classes))
             families.add(f"{average}_{figure.metric.name}", help, [row])
-    for figure in figures(MAIN_METRICS, snapshot.betas):
+    for figure in snapshot.figures(MAIN_METRICS):
         shared, values = _with_beta(labels, figure), figure.formula(counts.weighted).tolist()
         rows = (({**shared, "class": c}, v) for c, v in zip(classes.names, values, strict=True))
         families.add(f"class_{figure.metric.name}", f"{figure.metric.help}, of one class", rows)
@@ -121,9 +127,53 @@ def _add_window(families: _Families, snapshot: Snapshot, labels: dict[str, str])
     )
 
 
+def _add_thresholds(
+    families: _Families, snapshot: Snapshot, scores: Scores, labels: dict[str, str]
+) -> None:
+    for beta in snapshot.betas:
+        best, own = scores.best_fbeta(beta), {**labels, "beta": format_number(beta)}
+        families.add(
+            "best_threshold", "The threshold with the best F-beta", [(own, best.threshold)]
+        )
+        families.add("best_fbeta", "F-beta at the best threshold", [(own, best.fbeta)])
+    for recall in snapshot.min_recalls:
+        best, own = (
+            scores.best_precision(recall, 1),
+            {**labels, "min_recall": format_number(recall)},
+        )
+        help = "The best precision at any threshold that keeps a recall"
+        families.add("best_precision", help, [(own, best.precision)])
+        help = "The threshold with the best precision that keeps a recall"
+        families.add("best_precision_threshold", help, [(own, best.threshold)])
+
+
+def _add_segment(families: _Families, snapshot: Snapshot, labels: dict[str, str]) -> None:
+    seen: set[str] = set()
+    for window, held in snapshot.windows.items():
+        for values, counts in held.segments[labels["segment"]].groups():
+            if window == "all":  # It comes first.
+                seen.update(compress(values, counts.outcomes))
+            columns = [("outcomes", "Outcomes, decayed but not weighted", labels, counts.outcomes)]
+            columns += [
+                (
+                    f.metric.name,
+                    f.metric.help,
+                    _with_beta(labels, f),
+                    f.value(counts, snapshot.classes),
+                )
+                for f in snapshot.figures(MAIN_METRICS)
+            ]
+            for name, help, shared, column in columns:
+                pairs = zip(values, column.tolist(), strict=True)
+                rows = (
+                    ({**shared, "window": window, "value": v}, n) for v, n in pairs if v in seen
+                )
+                families.add(f"segment_{name}", f"{help}, for one value of a segment", rows)
+
+
 def _add_counters(families: _Families, snapshot: Snapshot, labels: dict[str, str]) -> None:
     # Unweighted: rounding could make a sum of weights dip, which Prometheus takes for a restart.
-    counts, names = snapshot.windows["all"], _class_names(snapshot)
+    counts, names = snapshot.windows["all"].counts, _class_names(snapshot)
     families.add(
         "outcomes_total",
         "Confusion counts of one class since the start, unweighted",

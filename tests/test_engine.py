@@ -62,16 +62,21 @@ def every_tick(events, every):
     return [*ticks, (clock[-1], len(events))]
 
 
-def run(rules, every, batches, clock):
+def engine_after(rules, every, batches, clock, changes):
     windows = {
         name: Window(**{"last" if name in ("last", "minute") else "half_life": spec})
         for name, spec in WINDOWS.items()
     }
-    model, changes = Model(positive="1", classes=["0", "1", "2"], windows=windows, alerts=rules), []
-    engine = Engine(model, every, Decoder(model, print), clock, changes.append)
+    model = Model(positive="1", classes=["0", "1", "2"], windows=windows, alerts=rules)
+    engine = Engine(model, every, Decoder(model, print), clock, changes.append, history=not rules)
     for batch in batches:
         engine.count(Outcomes(*map(np.array, zip(*batch, strict=True))))
     engine.finish()
+    return engine
+
+
+def run(rules, every, batches, clock):
+    engine_after(rules, every, batches, clock, changes := [])
     return sorted((c.rule.name, c.state, c.time, c.outcome) for c in changes)
 
 
@@ -109,3 +114,24 @@ def test_fifty_silent_years_of_millisecond_ticks_are_skipped():
     )
     changes = run([rule], parse_span("1ms"), [events], RecordClock(lambda: START, np.zeros(1)))
     assert changes == [("A", "firing", 3, 1), ("A", "pending", 0, 1), ("A", "resolved", START, 2)]
+
+
+@pytest.mark.parametrize("every", ["5s", "4"])
+def test_the_history_is_that_of_every_tick_with_30_trials(every):
+    events, every = stream(3, 700, (1, 1, 1, 0)), parse_span(every)
+    events = [event._replace(time=START + (event.time - START) / 8) for event in events]
+    clock = RecordClock(lambda: 2 * START, np.array([events[0].time]))
+    report = engine_after([], every, in_batches(events, 0), clock, []).report()
+    for window in ("all", "minute", "fading"):
+        rule = Rule(name="", metric="recall", window=window)
+        windows = (
+            held(WINDOWS.get(window), events[:n], t)
+            for t, n in dict.fromkeys(every_tick(events, every))
+        )
+        values = [
+            value for value, trials in (naive_reading(rule, w) for w in windows) if trials >= 30
+        ]
+        want = np.quantile(values, [0, 0.01, 0.5], method="inverted_cdf")
+        assert list(report["windows"][window]["history"]["recall"].values()) == pytest.approx(
+            want, abs=1e-4
+        )

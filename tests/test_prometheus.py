@@ -5,7 +5,7 @@ import pytest
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from monitor import Monitor
+from monitor import Last, Monitor
 from monitor.prometheus import Collector, Status
 from tests.core.test_metrics import LABELS, PREDICTIONS
 
@@ -65,3 +65,22 @@ def test_awkward_class_names_arrive_intact_and_promtool_is_content(program):
         [program("promtool"), "check", "metrics"], input=text, capture_output=True
     )
     assert (check.returncode, check.stdout, check.stderr) == (0, b"", b"")
+
+
+def test_the_series_of_scores_and_segments(program):
+    monitor = Monitor(1, {"w": Last(1)}, min_recalls=[1])
+    monitor.update_many(
+        [1, 0, 1], scores=[0.9, 0.6, 0.4], segments={"geo.land": ["DE", "DE", 'F"R']}
+    )
+    text = generate_latest(registry_of(m=monitor))
+    assert {
+        'monitor_roc_auc{model="m",window="all"} 0.5',
+        'monitor_best_threshold{beta="1",model="m",window="all"} 0.4',
+        'monitor_best_fbeta{beta="1",model="m",window="all"} 0.8',
+        'monitor_best_precision_threshold{min_recall="1",model="m",window="all"} 0.4',
+        'monitor_segment_precision{model="m",segment="geo.land",value="DE",window="all"} 0.5',
+        'monitor_segment_precision{model="m",segment="geo.land",value="DE",window="w"} NaN',
+        'monitor_segment_outcomes{model="m",segment="geo.land",value="F\\"R",window="w"} 1.0',
+    } <= set(text.decode().splitlines())
+    assert b"(other)" not in text
+    assert subprocess.run([program("promtool"), "check", "metrics"], input=text).returncode == 0

@@ -1,16 +1,16 @@
 """Evaluating one model's rules at every tick that a batch of outcomes spans."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 
 from monitor.alerts.schedule import Stretch, tick_number, ticks_by_count
-from monitor.alerts.states import Change, Readings
-from monitor.alerts.threshold import Threshold
-from monitor.config.schema import Rule
+from monitor.alerts.states import Change, Readings, Watcher
 from monitor.core.arrays import Floats
-from monitor.core.counts import PRESENT, Counts
+from monitor.core.counts import PRESENT
+from monitor.core.metrics import Source
 from monitor.core.outcomes import NO_OUTCOMES, Outcomes
 from monitor.core.spans import Span
 from monitor.core.tally import Tally
@@ -18,15 +18,17 @@ from monitor.core.ticks import Ticks
 from monitor.core.windows import HalfLife
 from monitor.core.windows.last_steps import LastSteps
 
+_Group: TypeAlias = tuple[str, Source]
+"""A window, and which of its tables."""
+
 
 class Evaluator:
-    def __init__(self, rules: list[Rule], tally: Tally, every: Span) -> None:
-        self.alerts = [Threshold(rule, tally.classes) for rule in rules]
+    def __init__(self, watchers: Iterable[Watcher], tally: Tally, every: Span) -> None:
         self._tally = tally
         self._every = every
-        self._by_window: dict[str, list[Threshold]] = defaultdict(list)
-        for alert in self.alerts:
-            self._by_window[alert.rule.window].append(alert)
+        self._groups: dict[_Group, list[Watcher]] = defaultdict(list)
+        for watcher in watchers:
+            self._groups[watcher.rule.window, watcher.figure.metric.source].append(watcher)
 
     def is_due(self, now: float) -> bool:
         """Whether time alone has brought a tick."""
@@ -38,65 +40,64 @@ class Evaluator:
         tally, size = self._tally, self._every.size
         if self._every.timed:
             stretch = Stretch(size, tally.now, now, arrivals)
-            ticks = {name: self._ticks(name, outcomes, stretch) for name in self._by_window}
+            ticks = {group: self._ticks(group, outcomes, stretch) for group in self._groups}
         else:
-            shared = ticks_by_count(int(size), tally.outcomes, arrivals)
-            ticks = dict.fromkeys(self._by_window, shared)
+            ticks = dict.fromkeys(self._groups, ticks_by_count(int(size), tally.outcomes, arrivals))
         return self._evaluate(outcomes, ticks)
 
     def once_more(self) -> list[Change]:
         """Evaluate now, whether or not a tick is due."""
         return self._evaluate(
-            NO_OUTCOMES, dict.fromkeys(self._by_window, Ticks.one(0, self._tally.now))
+            NO_OUTCOMES, dict.fromkeys(self._groups, Ticks.one(0, self._tally.now))
         )
 
-    def _evaluate(self, outcomes: Outcomes, ticks: dict[str, Ticks]) -> list[Change]:
+    def _evaluate(self, outcomes: Outcomes, ticks: dict[_Group, Ticks]) -> list[Change]:
         changes: list[Change] = []
-        for window, alerts in self._by_window.items():
-            for run, counts in self._tally.preview(window, outcomes, ticks[window]):
+        classes = self._tally.classes
+        for group, watchers in self._groups.items():
+            for run, counts in self._tally.preview(*group, outcomes, ticks[group]):
                 counted = run.cuts + self._tally.outcomes
-                for alert in alerts:
-                    values = alert.figure.value(counts, self._tally.classes)
-                    readings = Readings(run.times, counted, values, self._trials(alert, counts))
-                    changes += alert.evaluate(readings)
+                for watcher in watchers:
+                    figure = watcher.figure
+                    reading = figure.value(counts, classes), figure.trials(counts, classes)
+                    changes += watcher.evaluate(Readings(run.times, counted, *reading))
         return sorted(changes, key=lambda change: (change.time, change.outcome, change.rule.name))
 
-    def _trials(self, alert: Threshold, counts: Counts) -> Floats:
-        trials: Floats = alert.figure.trials(counts, self._tally.classes)
-        return trials
-
-    def _ticks(self, name: str, outcomes: Outcomes, stretch: Stretch) -> Ticks:
+    def _ticks(self, group: _Group, outcomes: Outcomes, stretch: Stretch) -> Ticks:
         """The ticks at which the window may have changed, or a wait may have run out."""
-        window, spec = self._tally.windows[name], self._tally.specs[name]
         numbers = stretch.busy
-        if len(numbers) and len(numbers) <= numbers[-1] - numbers[0]:
-            if isinstance(window, LastSteps):
-                numbers = stretch.including(
-                    numbers, stretch.around(window.expiries(outcomes.times))
-                )
-            elif isinstance(spec, HalfLife) and spec.timed:
-                fades = self._fades(name, spec.span.size, outcomes, stretch.ticks(numbers))
-                numbers = stretch.including(numbers, *map(stretch.around, fades))
-            waiting = [alert for alert in self._by_window[name] if alert.rule.for_.timed]
-            waits = {tick_number(alert.rule.for_.size, stretch.every) for alert in waiting}
-            deadlines = np.array([a.deadline for a in waiting if a.deadline is not None])
+        if not len(numbers) or len(numbers) > numbers[-1] - numbers[0]:  # None has been skipped.
+            return stretch.ticks(numbers)
+        window, spec = self._tally.windows[group[0]], self._tally.specs[group[0]]
+        if isinstance(window, LastSteps):
+            numbers = stretch.including(numbers, stretch.around(window.expiries(outcomes.times)))
+        elif isinstance(spec, HalfLife) and spec.timed:
+            fades = self._fades(group, spec.span.size, outcomes, stretch.ticks(numbers))
+            numbers = stretch.including(numbers, *map(stretch.around, fades))
+        if waiting := [watcher for watcher in self._groups[group] if watcher.rule.for_.timed]:
+            waits = {tick_number(watcher.rule.for_.size, stretch.every) for watcher in waiting}
+            deadlines = np.array([w.deadline for w in waiting if w.deadline is not None])
             numbers = stretch.including(
                 numbers, stretch.around(deadlines), *(numbers + wait for wait in waits)
             )
         return stretch.ticks(numbers)
 
     def _fades(
-        self, name: str, half_life: float, outcomes: Outcomes, ticks: Ticks
+        self, group: _Group, half_life: float, outcomes: Outcomes, ticks: Ticks
     ) -> Iterator[Floats]:
         """When, between the ticks, decay takes a class out or a rule under its `min_support`.
 
         Decay changes no ratio, so nothing else can happen there.
         """
-        alerts = [alert for alert in self._by_window[name] if alert.rule.min_support]
+        supports = {
+            (w.figure, w.rule.min_support) for w in self._groups[group] if w.rule.min_support
+        }
         following = np.append(ticks.times[1:], -np.inf)
-        for run, counts in self._tally.preview(name, outcomes, ticks):
-            supports = (self._trials(alert, counts) / alert.rule.min_support for alert in alerts)
-            margins = np.vstack([counts.involved / PRESENT, *supports])
+        for run, counts in self._tally.preview(*group, outcomes, ticks):
+            trials = (
+                figure.trials(counts, self._tally.classes) / least for figure, least in supports
+            )
+            margins = np.vstack([counts.involved / PRESENT, *trials])
             times = run.times + half_life * np.log2(np.maximum(margins, 1))
             yield times[(margins > 0.999) & (times < following[: len(run)])]
             following = following[len(run) :]

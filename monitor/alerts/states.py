@@ -1,10 +1,14 @@
 """What rules read, and what they say."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, Protocol, TypeAlias
+
+import numpy as np
 
 from monitor.config.schema import Rule
-from monitor.core.arrays import Floats, Ints
+from monitor.core.arrays import Floats, Ints, Mask
+from monitor.core.figures import Figure
 
 State: TypeAlias = Literal["ok", "pending", "firing", "no_data"]
 
@@ -19,6 +23,10 @@ class Readings:
     values: Floats
     trials: Floats
 
+    def blind(self, min_support: int) -> Mask:
+        # Rounding must not take 30 decayed trials under 30.
+        return np.isnan(self.values) | (self.trials + 1e-9 < min_support)
+
 
 @dataclass(frozen=True)
 class Change:
@@ -31,3 +39,16 @@ class Change:
     value: float
     trials: float
     summary: str
+
+
+class Watcher(Protocol):
+    """Something that reads one figure of one window at every tick."""
+
+    rule: Rule
+    figure: Figure
+
+    @property
+    def deadline(self) -> float | None:
+        """A time at which it must be evaluated, even if nothing has changed."""
+
+    def evaluate(self, readings: Readings) -> Iterator[Change]: ...

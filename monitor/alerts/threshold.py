@@ -13,8 +13,8 @@ from monitor.core.arrays import Ints
 from monitor.core.classes import Classes
 from monitor.core.text import ratio
 
-# Rounding must not take a value that equals its limit past it, nor 30 trials under 30.
-_VALUE_SLACK, _TRIAL_SLACK, _TIME_SLACK = 1e-12, 1e-9, 1e-5
+# Rounding must not take a value that equals its limit past it, nor put off a deadline.
+_VALUE_SLACK, _TIME_SLACK = 1e-12, 1e-5
 
 
 class _Verdict(IntEnum):
@@ -48,9 +48,7 @@ class Threshold:
         health = sign * readings.values + _VALUE_SLACK
         recovery = rule.limit() if rule.resolve_at is None else rule.resolve_at
         verdicts: Ints = (health < sign * recovery).astype(np.intp) + (health < sign * rule.limit())
-        verdicts[np.isnan(health) | (readings.trials + _TRIAL_SLACK < rule.min_support)] = (
-            _Verdict.BLIND
-        )
+        verdicts[readings.blind(rule.min_support)] = _Verdict.BLIND
         return verdicts
 
     def evaluate(self, readings: Readings) -> Iterator[Change]:

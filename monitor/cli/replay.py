@@ -9,16 +9,22 @@ import typer
 from monitor.cli.terminal import plain_errors, warn
 
 
+def _option(panel: str, metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
+
+
 def _field(role: str, default: str = "") -> Any:
-    text = f"The field that holds the {role}. Default: {default or role}."
-    return typer.Option(metavar="FIELD", help=text, rich_help_panel="Fields")
+    return _option("Fields", "FIELD", f"Holds the {role}. Default: {default or role}.", f"--{role}")
 
 
 @plain_errors
 def replay(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(help='JSON Lines files, or "-". Default: the sources in the config.'),
+        typer.Argument(
+            help='CSV, TSV, JSON Lines, JSON or Parquet files, or "-". '
+            "Default: the sources in the config."
+        ),
     ] = None,
     config: Annotated[
         Path | None, typer.Option(help="A YAML config, for its windows and alerts.")
@@ -32,14 +38,58 @@ def replay(
     ] = False,
     label: Annotated[str | None, _field("label")] = None,
     prediction: Annotated[str | None, _field("prediction")] = None,
+    score: Annotated[str | None, _field("score")] = None,
     id: Annotated[str | None, _field("id")] = None,
     time: Annotated[str | None, _field("time")] = None,
     weight: Annotated[str | None, _field("weight", "none")] = None,
     positive: Annotated[
-        str | None, typer.Option(metavar="CLASS", help="The class behind the headline figures.")
+        str | None, _option("Figures", "CLASS", "The class behind the headline figures.")
+    ] = None,
+    classes: Annotated[
+        list[str] | None,
+        _option(
+            "Figures",
+            "NAME=ALIAS",
+            "Declare a class, and any aliases. Repeat it for each.",
+            "--class",
+        ),
+    ] = None,
+    threshold: Annotated[
+        float | None, _option("Figures", "T", "Scores from here up are positive. Default: 0.5.")
+    ] = None,
+    score_range: Annotated[
+        tuple[float, float] | None,
+        _option("Figures", "LOW HIGH", "The range of scores. Default: 0 1."),
     ] = None,
     beta: Annotated[
-        list[float] | None, typer.Option(metavar="B", help="Report this F-beta. Can be repeated.")
+        list[float] | None, _option("Figures", "B", "Report this F-beta. Repeatable.")
+    ] = None,
+    min_recall: Annotated[
+        list[float] | None,
+        _option("Figures", "R", "Report the best precision with this recall. Repeatable."),
+    ] = None,
+    segment: Annotated[
+        list[str] | None,
+        _option("Figures", "FIELD", "Report each value of this field. Repeatable."),
+    ] = None,
+    where: Annotated[
+        list[str] | None, _option("Reading", "FIELD=VALUE", "Keep only these records. Repeatable.")
+    ] = None,
+    format: Annotated[
+        str | None,
+        _option("Reading", "NAME", "csv, tsv, jsonl, json or parquet. Default: by extension."),
+    ] = None,
+    encoding: Annotated[
+        str | None, _option("Reading", "NAME", "The text encoding. Default: utf-8.")
+    ] = None,
+    decimal: Annotated[
+        str | None, _option("Reading", "MARK", 'The decimal mark in CSV: "." or ",".')
+    ] = None,
+    time_format: Annotated[
+        str | None, _option("Reading", "FORMAT", 'Such as "%d/%m/%Y %H:%M".')
+    ] = None,
+    timezone: Annotated[
+        str | None, _option("Reading", "ZONE", "The zone of times that name none. Default: UTC.")
     ] = None,
 ) -> None:
     """Print a classification report of past records, and the alerts that would have fired."""
@@ -47,17 +97,31 @@ def replay(
 
     from monitor.cli.replay_output import Rejections, progress_bar, render_replay
     from monitor.config import load
-    from monitor.config.overrides import DEFAULT, choose_models, override
+    from monitor.config.overrides import DEFAULT, by_name, choose_models, override, reading_options
     from monitor.config.schema import Fields
     from monitor.replay import replay as replay_model
 
     settings = DEFAULT if config is None else load(config)
-    fields = Fields(id=id, time=time, prediction=prediction, label=label, weight=weight)
-    changes = {"positive": positive, "betas": beta}
-    reports = {}
-    models = choose_models(settings, model, files or [])
+    reading = reading_options(
+        Fields(id=id, time=time, prediction=prediction, score=score, label=label, weight=weight),
+        format=format,
+        encoding=encoding,
+        decimal=decimal,
+        time_format=time_format,
+        timezone=timezone,
+    )
+    changes = {
+        "positive": positive,
+        "classes": by_name(classes),
+        "threshold": threshold,
+        "score_range": score_range,
+        "betas": beta,
+        "min_recalls": min_recall,
+        "segments": segment,
+    }
+    models, reports = choose_models(settings, model, files or []), {}
     for name, chosen in models.items():
-        chosen = override(chosen, files or [], fields, changes)
+        chosen = override(chosen, files or [], reading, by_name(where), changes)
         with Rejections() as rejections, progress_bar(chosen) as progress:
             reports[name] = replay_model(chosen, settings.evaluate_every, rejections.add, progress)
     if json:
@@ -65,11 +129,7 @@ def replay(
             msgspec.json.format(msgspec.json.encode({"models": reports})) + b"\n"
         )
     else:
-        print(
-            "\n\n\n".join(
-                render_replay(name, models[name], report) for name, report in reports.items()
-            )
-        )
+        print("\n\n\n".join(render_replay(name, models[name], reports[name]) for name in models))
     sys.stdout.flush()
     for report in reports.values():
         for notice in report["notices"]:

@@ -1,6 +1,7 @@
 """What `monitor replay` shows: its progress, the rejected records, and the report."""
 
 import contextlib
+import math
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -9,7 +10,7 @@ from monitor.cli.terminal import warn
 from monitor.config.schema import Model
 from monitor.core.messages import counted
 from monitor.core.report import Report
-from monitor.core.text import amount, class_table, headline, ratio, table, window_table
+from monitor.core.text import amount, headline, label, overall, ratio, table, window_table
 from monitor.ingest.rows import Rejection
 from monitor.replay import expand
 
@@ -39,7 +40,7 @@ class Rejections(contextlib.AbstractContextManager["Rejections"]):
 
 
 @contextlib.contextmanager
-def progress_bar(model: Model) -> Iterator[Callable[[int], None]]:
+def progress_bar(model: Model) -> Iterator[Callable[[float], None]]:
     """A function to tell of bytes read. It draws only for long input, and only on a terminal."""
     files = [source.file for source in expand(model.sources)]
     size = sum(file.stat().st_size for file in files if file.is_file())
@@ -53,6 +54,20 @@ def progress_bar(model: Model) -> Iterator[Callable[[int], None]]:
     with Progress(*columns, console=Console(stderr=True, soft_wrap=True), transient=True) as bar:
         task = bar.add_task("Replaying", total=size)
         yield lambda read: bar.advance(task, read)
+
+
+def _history_table(report: Report) -> str | None:
+    rows = [
+        [label(name), metric, *map(ratio, spread.values())]
+        for name, window in report["windows"].items()
+        for metric, spread in window["history"].items()
+        if not math.isnan(spread["lowest"])
+    ]
+    return (
+        table([["window", "metric", "lowest", "1st percentile", "median"], *rows], 2)
+        if rows
+        else None
+    )
 
 
 def _alert_table(report: Report) -> str:
@@ -79,10 +94,12 @@ def render_replay(name: str, model: Model, report: Report) -> str:
     records = report["records"]
     title = f"Model {name}: {counted(report['windows']['all']['outcomes'], 'outcome')}"
     title += f", and {counted(records['rejected'], 'record')} rejected" * bool(records["rejected"])
-    parts = [title, class_table(report)]
+    parts = [title, *overall(report)]
     parts.append(f"Windows at the end: {headline(report)}\n{window_table(report)}")
     if left_out := [window for window in model.window_specs() if window not in report["windows"]]:
         parts[-1] += f"\nLeft out, as the records have no times (see --time): {', '.join(left_out)}"
+    if history := _history_table(report):
+        parts.append(f"Range over the history, with at least 30 trials\n{history}")
     if report["alerts"]:
         parts.append(f"Alerts\n{_alert_table(report)}")
     if report["timeline"]:

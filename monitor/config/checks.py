@@ -4,10 +4,12 @@ A check is skipped when what it reads is already in error, so that one slip give
 """
 
 from monitor.config.document import Document, Key
-from monitor.config.schema import STANDARD_INPUT, Config, Fields, Model, Rule
+from monitor.config.schema import STANDARD_INPUT, Config, Model, Rule, Source
+from monitor.core.arguments import segment_names
 from monitor.core.classes import Classes
 from monitor.core.messages import InputError, quote, suggest
 from monitor.core.metrics import METRICS
+from monitor.core.scale import Scale
 from monitor.core.windows import DEFAULT_WINDOWS, All, WindowSpec
 
 _RESERVED_LABELS = ("alertname", "model")
@@ -29,13 +31,22 @@ def check(config: Config, document: Document) -> None:
         document.error(extra, "only one source can read standard input")
 
 
-def check_fields(fields: Fields) -> None:
-    roles = fields.by_role()
-    for role in ("label", "prediction"):
-        if role not in roles:
-            raise InputError(f"no field is left to hold the {role}. Name one")
-    if roles["label"] == roles["prediction"]:
-        raise InputError(f"{quote(roles['label'])} cannot be both the label and the prediction")
+def check_source(model: Model, source: Source) -> None:
+    roles = model.under(source).fields.by_role()
+    for name in source.set:
+        if name not in (settable := ["label", "prediction", "weight", *model.segments]):
+            raise InputError(
+                f"`set` has {quote(name)}, which is no role or segment. {suggest(name, settable)}"
+            )
+    for needed in ({"label"}, {"prediction", "score"}):
+        if needed.isdisjoint([*roles, *source.set]):
+            raise InputError(f"no field is left to hold the {min(needed)}. Name one")
+    if "label" in roles and roles["label"] in (roles.get("prediction"), roles.get("score")):
+        raise InputError(
+            f"{quote(roles['label'])} cannot be both the label and what it is judged against"
+        )
+    if empty := [name for name, values in source.where.items() if not values]:
+        raise InputError(f"`where` gives no value for {quote(empty[0])}, so no record could match")
 
 
 def _check_model(model: Model, key: Key, document: Document) -> None:
@@ -50,6 +61,7 @@ def _check_model(model: Model, key: Key, document: Document) -> None:
                     classes = model.new_classes()
     if document.sound(*key, "betas") and not model.betas:
         document.error((*key, "betas"), "betas: give at least one")
+    _check_scores(model, key, document)
     _check_sources(model, key, document)
     windows = _check_windows(model, key, document)
     names = set()
@@ -63,18 +75,30 @@ def _check_model(model: Model, key: Key, document: Document) -> None:
                 _check_rule_window(rule, rule_key, windows, document)
 
 
+def _check_scores(model: Model, key: Key, document: Document) -> None:
+    if document.sound(*key, "score_range"):
+        with document.at(*key, "score_range"):
+            Scale.of(model.score_range)
+            with document.at(*key, "threshold"):
+                Scale.of(model.score_range, model.threshold)
+
+
 def _check_sources(model: Model, key: Key, document: Document) -> None:
-    if document.sound(*key, "fields"):
+    if not (document.sound(*key, "fields") and document.sound(*key, "segments")):
+        return
+    with document.at(*key, "segments"):
+        segment_names(model.segments)
+    if not model.sources:
         with document.at(*key, "fields"):
-            check_fields(model.fields)
-    files = set()
+            check_source(model, Source(file=STANDARD_INPUT))
+    earlier = []
     for place, source in enumerate(model.sources):
-        if document.sound(*key, "sources", place) and document.sound(*key, "fields"):
+        if document.sound(*key, "sources", place):
             with document.at(*key, "sources", place):
-                check_fields(model.fields.under(source.fields))
-                if source.file in files and source.file != STANDARD_INPUT:
+                check_source(model, source)
+                if (source.file, source.where) in earlier and source.file != STANDARD_INPUT:
                     raise InputError(f"{source.file} is listed twice, so it would count twice")
-                files.add(source.file)
+                earlier.append((source.file, source.where))
 
 
 def _check_windows(model: Model, key: Key, document: Document) -> dict[str, WindowSpec | None]:
@@ -102,6 +126,10 @@ def _check_rule(rule: Rule, key: Key, classes: Classes | None, document: Documen
         with document.at(*key, culprit, about=about):
             figure = rule.figure(classes or Classes())
             named = figure.class_ or figure.average or classes is None or classes.positive
+            if figure.metric.source == "scores" and not named:
+                raise InputError(
+                    f"{rule.metric} needs the model's `positive`: the class that high scores mean"
+                )
             if figure.metric.per_class and not named:
                 raise InputError(
                     f"{rule.metric} of which class? Set the model's `positive`, "

@@ -109,15 +109,11 @@ class Document:
             raise _TooLargeError
 
     def _scalar(self, text: str, kind: Any) -> Any:
-        if get_origin(kind) is Annotated:
-            return get_args(kind)[1](text)
-        if get_origin(kind) is Literal and text not in get_args(kind):
-            raise InputError(f"{quote(text)} is not an option. {suggest(text, get_args(kind))}")
         if kind is Path:
             if not text or "\0" in text:
                 raise InputError(f"{quote(text)} is not a path")
             return Path(text) if text == "-" else self._path.parent / Path(text).expanduser()
-        return text
+        return _parse(text, kind)
 
     def _list(self, node: yaml.Node, kind: Any, key: Key) -> list[Any]:
         if isinstance(node, yaml.MappingNode):
@@ -180,6 +176,22 @@ class Document:
                 own[name.value] = self._lines[*key, name.value] = line
                 pairs[name.value] = value
         return pairs
+
+
+def _parse(text: str, kind: Any) -> Any:
+    if get_origin(kind) is Annotated:
+        return get_args(kind)[1](text)
+    if get_origin(kind) is Literal:
+        if text.lower() not in get_args(kind):
+            raise InputError(f"{quote(text)} is not an option. {suggest(text, get_args(kind))}")
+        return text.lower()
+    return text
+
+
+def read_scalar(schema: type[msgspec.Struct], key: str, text: str) -> Any:
+    """Read text as the value of one of a schema's optional keys."""
+    (field,) = (field for field in msgspec.structs.fields(schema) if field.name == key)
+    return _parse(text, get_args(field.type)[0])
 
 
 def _describe(key: Key) -> str:

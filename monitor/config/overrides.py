@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from monitor.config.checks import check_fields
-from monitor.config.schema import Config, Fields, Model, Source
+from monitor.config.checks import check_source
+from monitor.config.document import read_scalar
+from monitor.config.schema import Config, Fields, Model, Reading, Source
 from monitor.core.messages import InputError, listing, quote, suggest
 
 DEFAULT = Config(models={"default": Model()})
@@ -27,20 +28,50 @@ def choose_models(config: Config, name: str | None, files: list[Path]) -> dict[s
     return models
 
 
-def override(model: Model, files: list[Path], fields: Fields, settings: Mapping[str, Any]) -> Model:
+def reading_options(fields: Fields, **texts: str | None) -> Reading:
+    """Options such as --time-format, read as the config's keys of the same names are."""
+    settings = {}
+    for key, text in texts.items():
+        try:
+            settings[key] = None if text is None else read_scalar(Reading, key, text)
+        except InputError as error:
+            raise InputError(f"--{key.replace('_', '-')}: {error}") from None
+    return Reading(fields=fields, **settings)
+
+
+def by_name(options: list[str] | None) -> dict[str, list[str]] | None:
+    """Options of the form NAME, NAME=VALUE or NAME=VALUE,VALUE."""
+    values: dict[str, list[str]] = {}
+    for name, _, listed in (option.partition("=") for option in options or ()):
+        values.setdefault(name, []).extend(listed.split(",") if listed else [])
+    return values or None
+
+
+def override(
+    model: Model,
+    files: list[Path],
+    reading: Reading,
+    where: dict[str, list[str]] | None,
+    settings: Mapping[str, Any],
+) -> Model:
     """The model with these files as its sources, and every setting that is not None."""
-    sources = [_source_for(file, model) for file in files] or model.sources
-    sources = [replace(source, fields=source.fields.under(fields)) for source in sources]
-    for source in sources:
-        check_fields(model.fields.under(source.fields))
+    sources = [
+        replace(source, where=source.where | (where or {}), **asdict(source.under(reading)))
+        for source in [source for file in files for source in _sources_for(file, model)]
+        or model.sources
+    ]
     given = {key: value for key, value in settings.items() if value is not None}
-    return replace(model, sources=sources, **given)
+    model = replace(model, sources=sources, **given)
+    for source in sources:
+        check_source(model, source)
+    return model
 
 
-def _source_for(file: Path, model: Model) -> Source:
-    """A file is read as the source that matches it would read it, or else as the only source."""
+def _sources_for(file: Path, model: Model) -> list[Source]:
+    """A file is read as the sources that match it would read it, or else as the only source."""
+    path = file.resolve()
     matching = [
-        source for source in model.sources if file.resolve().match(str(source.file.resolve()))
+        s for s in model.sources if path == s.file.resolve() or path.match(str(s.file.resolve()))
     ]
     like = matching or model.sources[: len(model.sources) == 1]
-    return replace(like[0], file=file) if like else Source(file=file)
+    return [replace(source, file=file) for source in like] or [Source(file=file)]

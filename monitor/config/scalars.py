@@ -1,14 +1,16 @@
 """Reading the config's single values from their text."""
 
+import codecs
+import contextlib
 import ipaddress
 import math
 import os
 import re
 import zoneinfo
 from dataclasses import dataclass
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, tzinfo
 
-from monitor.core.figures import parse_beta
+from monitor.core.figures import parse_beta, parse_share
 from monitor.core.messages import InputError, nearest, quote
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^}]*))?\})?")
@@ -52,6 +54,30 @@ def whole_number(text: str) -> int:
 
 def beta(text: str) -> float:
     return parse_beta(number(text))
+
+
+def share(text: str) -> float:
+    return parse_share(number(text))
+
+
+def encoding(text: str) -> str:
+    try:
+        "".encode(text)
+        return codecs.lookup(text).name
+    except (LookupError, ValueError):
+        raise InputError(
+            f"there is no encoding {quote(text)}. Usual ones are utf-8, cp1252 and utf-16"
+        ) from None
+
+
+def time_format(text: str) -> str:
+    if text in ("epoch", "excel"):
+        return text
+    moment = datetime(2026, 3, 14, tzinfo=UTC)
+    with contextlib.suppress(ValueError, re.error):
+        if datetime.strptime(moment.strftime(text), text).date() == moment.date():
+            return text
+    raise InputError(f'{quote(text)} is no format for a whole date. Write it like "%d/%m/%Y %H:%M"')
 
 
 def name(text: str) -> str:

@@ -1,23 +1,30 @@
 """Every key of the config. The type here, not the look in the file, decides how a value is read."""
 
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Struct, field, structs
 
 from monitor.config import scalars
 from monitor.config.scalars import Address
 from monitor.core import spans
+from monitor.core.arguments import segment_names
 from monitor.core.classes import MAX_CLASSES, Classes
 from monitor.core.figures import Average, Figure, choose_figure
 from monitor.core.messages import InputError
+from monitor.core.scale import Scale
+from monitor.core.segments import MAX_VALUES
+from monitor.core.tally import DEFAULT_MIN_RECALLS
+from monitor.core.vocabulary import Vocabulary
 from monitor.core.windows import DEFAULT_WINDOWS, HalfLife, Last
 
 Beta: TypeAlias = Annotated[float, scalars.beta]
+Format: TypeAlias = Literal["jsonl", "json", "csv", "tsv", "parquet"]
 LabelName: TypeAlias = Annotated[str, scalars.label_name]
 Name: TypeAlias = Annotated[str, scalars.name]
 Number: TypeAlias = Annotated[float, scalars.number]
+Share: TypeAlias = Annotated[float, scalars.share]
 Span: TypeAlias = Annotated[spans.Span, spans.parse_span]
 Whole: TypeAlias = Annotated[int, scalars.whole_number]
 
@@ -30,6 +37,7 @@ class Fields(Struct, frozen=True, kw_only=True):
     id: str | None = None
     time: str | None = None
     prediction: str | None = None
+    score: str | None = None
     label: str | None = None
     weight: str | None = None
 
@@ -43,14 +51,33 @@ class Fields(Struct, frozen=True, kw_only=True):
     def by_role(self) -> dict[str, str]:
         """The field of each role that has one, with the defaults filled in."""
         named = self.named()
-        taken = {"weight", *named.values()}
+        taken = {"weight", *(name.strip().casefold() for name in named.values())}
         defaults = {role: role for role in self.__struct_fields__ if role not in taken}
         return {role: name for role, name in (defaults | named).items() if name}
 
 
-class Source(Struct, frozen=True, kw_only=True):
-    file: Path
+class Reading(Struct, frozen=True, kw_only=True):
+    """How records are read. A model sets these for all its sources, and a source for itself."""
+
     fields: Fields = Fields()
+    format: Format | None = None
+    encoding: Annotated[str, scalars.encoding] | None = None
+    decimal: Literal[".", ","] | None = None
+    time_format: Annotated[str, scalars.time_format] | None = None
+    timezone: Annotated[tzinfo, scalars.zone] | None = None
+
+    def under(self, other: "Reading") -> "Reading":
+        """These settings, except where the other has its own."""
+        settings = {
+            key: getattr(other, key) or getattr(self, key) for key in Reading.__struct_fields__
+        }
+        return structs.replace(Reading(**settings), fields=self.fields.under(other.fields))
+
+
+class Source(Reading, frozen=True, kw_only=True):
+    file: Path
+    where: dict[Name, list[str]] = field(default_factory=dict)
+    set: dict[Name, str] = field(default_factory=dict)
 
 
 class Window(Struct, frozen=True, kw_only=True):
@@ -89,19 +116,28 @@ class Rule(Struct, frozen=True, kw_only=True):
         raise InputError("give either `below` or `above`")
 
 
-class Model(Struct, frozen=True, kw_only=True):
+class Model(Reading, frozen=True, kw_only=True):
     positive: str | None = None
     classes: list[str] | dict[str, list[str]] | None = None
     max_classes: Whole = MAX_CLASSES
-    fields: Fields = Fields()
-    timezone: Annotated[tzinfo, scalars.zone] = UTC
+    threshold: Number | None = None
+    score_range: list[Number] | None = None
     betas: list[Beta] = field(default_factory=lambda: [1.0])
+    min_recalls: list[Share] = field(default_factory=lambda: list(DEFAULT_MIN_RECALLS))
+    segments: list[Name] = field(default_factory=list)
+    max_segment_values: Whole = MAX_VALUES
     windows: dict[Name, Window] | None = None
     sources: list[Source] = field(default_factory=list)
     alerts: list[Rule] = field(default_factory=list)
 
     def new_classes(self) -> Classes:
         return Classes(self.positive, self.classes, self.max_classes)
+
+    def new_vocabulary(self) -> Vocabulary:
+        scale = Scale.of(self.score_range, self.threshold)
+        vocabulary = Vocabulary(self.new_classes(), scale, self.max_segment_values)
+        vocabulary.open_segments(segment_names(self.segments))
+        return vocabulary
 
     def window_specs(self) -> dict[str, Last | HalfLife]:
         if self.windows is None:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from monitor.core.arrays import Ints
+from monitor.core.arrays import Ints, Mask
 from monitor.core.columns import Column, Problems
 from monitor.core.messages import InputError, listing, quote, suggest
 
@@ -23,8 +23,8 @@ MAX_NAME_LENGTH = 1_000
 # No leading zeros, and no bare exponent: "007" and "2E5" are names.
 _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-][0-9]{1,3})?")
 _WORDS = {"true": "1", "false": "0"}
-_ABSENT = {"", "nan", "null"}
-_BINARY = {"0", "1", "-1"}
+ABSENT = {"", "nan", "null"}
+BINARY = {"0", "1", "-1"}
 
 
 def spell(value: Any) -> str:
@@ -33,6 +33,8 @@ def spell(value: Any) -> str:
     >>> [spell(value) for value in (1, 1.0, " 1.0 ", True, "TRUE", " spam", "007", None)]
     ['1', '1', '1', '1', '1', 'spam', '007', '']
     """
+    if type(value) is int and abs(value) < 1 << 64:
+        return str(value)
     if isinstance(value, Enum):
         value = value.value
     elif getattr(value, "ndim", None) == 0:
@@ -79,14 +81,19 @@ class Classes:
         """The class that the user named as positive."""
         self.headline: str | None = "1"
         """The class behind the headline figures, or None when they are macro averages."""
+        self.decided = False
+        """Whether any prediction was made from a score."""
+        self._stand_in: str | None = None
         self.codes: dict[str, int] = {}
         self._spellings: dict[str, str] = {}
         self._any_case: dict[str, set[str]] = {}
+        self._known: dict[str | int, str | None] = {}
         if declared is not None:
             self._declare_all(declared)
         if positive is not None:
             self.positive = self.headline = self.require(positive)
             self._declare(self.positive, self.positive)
+            self._known.clear()
 
     def __copy__(self) -> "Classes":
         """The classes so far, unaffected by those that come later."""
@@ -119,12 +126,18 @@ class Classes:
 
     def name(self, value: Any) -> str | None:
         """The class that a value stands for, or None if the value means "not there"."""
-        text = spell(value)
+        if type(value) not in (str, int) or len(self._known) > 10 * self.limit:
+            return self._name(spell(value))
+        if value not in self._known:
+            self._known[value] = self._name(spell(value))
+        return self._known[value]
+
+    def _name(self, text: str) -> str | None:
         if text in self._spellings:
             return self._spellings[text]
         if len(matches := self._any_case.get(text.casefold(), ())) == 1:
             return next(iter(matches))
-        if text.lower() in _ABSENT:
+        if text.lower() in ABSENT:
             return None
         if _NUMBER.fullmatch(text) and not text.lstrip("-").isdigit():
             raise InputError(f"{text} looks like a score, not a class")
@@ -143,7 +156,9 @@ class Classes:
 
     def overflow(self, *columns: Column[Any]) -> Problems:
         """The rows that would take the model past its limit of classes, first come first served."""
-        new = {name for column in columns for name in column.values} - self.codes.keys()
+        new = {
+            n for column in columns for n in column.values if n is not None and n not in self.codes
+        }
         room = self.limit - len(self.names)
         if len(new) <= room:
             return {}
@@ -154,7 +169,7 @@ class Classes:
             if len(admitted) + len(wanted) <= room:
                 admitted |= wanted
             else:
-                problems[row] = (
+                problems[row] = InputError(
                     f"{listing(sorted(wanted))} would pass the limit of {self.limit:,} classes. "
                     "Check that this field holds classes, or raise max_classes"
                 )
@@ -166,16 +181,34 @@ class Classes:
 
     def admit(self, name: str) -> int:
         """The code of a class, which is added if it is new."""
-        if name not in self.codes:
+        if self._stand_in is not None and name != (self.positive or "1"):
+            code = self.codes[name] = self.codes.pop(self._stand_in)
+            self.names[code], self._stand_in = name, None
+        elif name not in self.codes:
             self.codes[name] = len(self.names)
             self.names.append(name)
-            if self.positive is None and name not in _BINARY:
-                self.headline = None
+        if self.positive is None and name not in BINARY:
+            self.headline = None
         return self.codes[name]
 
-    def encode(self, column: Column[Any]) -> Ints:
-        """The code for each row of a column of names."""
-        codes = [self.admit(name) for name in column.values]
+    def encode(self, column: Column[str | None]) -> Ints:
+        """The code for each row of a column of names, or -1 where it has none."""
+        codes = [-1 if name is None else self.admit(name) for name in column.values]
         if codes == list(range(len(codes))):
             return column.index
         return np.array(codes, np.intp).take(column.index)
+
+    def decide(self, labels: Ints, flagged: Mask) -> Ints:
+        """The predictions of a model that only says whether each outcome is positive."""
+        self.decided = True
+        name = self.positive or "1"
+        positive = self.admit(name)
+        predictions = np.where(flagged, positive, labels)
+        if (missed := ~flagged & (labels == positive)).any():
+            if len(self.names) == 1:
+                # No label has named the other class yet. The first that does takes this place.
+                stand_in = {"1": "0", "0": "1"}.get(name, f"not {name}")
+                self.admit(stand_in)
+                self._stand_in = stand_in
+            predictions[missed] = 1 if positive == 0 else 0
+        return predictions

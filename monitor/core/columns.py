@@ -1,6 +1,8 @@
 """Reading whole columns of values, so that a bad value costs its own row and no other."""
 
+import contextlib
 import itertools
+import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -16,7 +18,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 Values: TypeAlias = Sequence[Any] | NDArray[Any]
-Problems: TypeAlias = dict[int, str]
+Problems: TypeAlias = dict[int, InputError]
 """What is wrong with each row that cannot be used."""
 
 _SMALL_RANGE = 1 << 16
@@ -29,21 +31,28 @@ class Column(Generic[T]):
     values: list[T]
     index: Ints
 
+    @staticmethod
+    def constant(value: U, rows: int) -> "Column[U]":
+        return Column([value][:rows], np.zeros(rows, np.intp))
+
+    def __len__(self) -> int:
+        return len(self.index)
+
     def where(self, test: Callable[[T], bool]) -> Mask:
         """The rows whose value passes the test."""
         passes = np.fromiter(map(test, self.values), bool, len(self.values))
-        return passes[self.index] if passes.any() else np.zeros(len(self.index), bool)
+        return passes.take(self.index) if passes.any() else np.zeros(len(self.index), bool)
 
     def parse(self, parse: Callable[[T], U]) -> "tuple[Column[U | None], Problems]":
         """Parse each distinct value once. One that is refused becomes None."""
         parsed: list[U | None] = []
-        refused: dict[int, str] = {}
+        refused: Problems = {}
         for position, value in enumerate(self.values):
             try:
                 parsed.append(parse(value))
             except InputError as error:
                 parsed.append(None)
-                refused[position] = str(error)
+                refused[position] = error.with_traceback(None)
         rows = np.flatnonzero(np.isin(self.index, list(refused))).tolist() if refused else []
         return Column(parsed, self.index), {row: refused[self.index[row]] for row in rows}
 
@@ -67,6 +76,9 @@ def factorize(values: "Values | Column[Any]") -> Column[Any]:
         if values.dtype.kind in "biuf" and len(values):
             return _factorize_numbers(values)
         values = values.tolist()
+    elif values and type(values[0]) is int:
+        with contextlib.suppress(TypeError, ValueError):  # The quickest way for small numbers.
+            return _factorize_numbers(np.frombuffer(bytearray(values), np.uint8))
     positions: dict[Any, int] = defaultdict(itertools.count().__next__)
     try:
         index = np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
@@ -89,6 +101,18 @@ def _factorize_numbers(values: NDArray[Any]) -> Column[Any]:
     return Column(distinct.tolist(), index)
 
 
+def as_floats(values: Values) -> Floats:
+    """A new array of the values, with NaN for None. Raises if any cannot be cast."""
+    if isinstance(values, list):
+        with contextlib.suppress(struct.error):  # Four times as quick as NumPy, for numbers alone.
+            numbers = np.empty(len(values))
+            struct.Struct(f"{len(values)}d").pack_into(numbers.data, 0, *values)
+            return numbers
+        if np.datetime64 in set(map(type, values)):
+            raise TypeError("a cast would drop their unit")
+    return np.array(values, np.float64).reshape(len(values))
+
+
 def parse_numbers(
     values: Values, parse: Callable[[Any], float], plain: Callable[[Floats], Mask]
 ) -> tuple[Floats, Problems]:
@@ -98,7 +122,7 @@ def parse_numbers(
     """
     doubtful: Iterable[int]
     try:
-        numbers = np.array(values, np.float64).reshape(len(values))
+        numbers = as_floats(values)
         doubtful = np.flatnonzero(~plain(numbers)).tolist()
     except (TypeError, ValueError, OverflowError):
         numbers, doubtful = np.empty(len(values)), range(len(values))
@@ -107,7 +131,7 @@ def parse_numbers(
         try:
             numbers[row] = parse(values[row])
         except InputError as error:
-            numbers[row], problems[row] = np.nan, str(error)
+            numbers[row], problems[row] = np.nan, error.with_traceback(None)
     return numbers, problems
 
 

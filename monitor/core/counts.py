@@ -9,7 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from monitor.core.arrays import Floats, Ints, Mask
+from monitor.core.classes import Classes
 from monitor.core.metrics import NOTHING, Confusion, Count
+from monitor.core.outcomes import Outcomes
+from monitor.core.tables import Entries
 
 TP, FN, FP = 1, 2, 3
 SPARE = 0
@@ -34,6 +37,18 @@ def cells_of(labels: Ints, predictions: Ints) -> Ints:
     cells[1] += FP
     cells[1] *= wrong
     return cells
+
+
+class ClassTable:
+    def __init__(self, classes: Classes) -> None:
+        self._classes = classes
+
+    @property
+    def size(self) -> int:
+        return table_size(len(self._classes.names))
+
+    def entries(self, outcomes: Outcomes) -> Entries:
+        return Entries(cells_of(outcomes.labels, outcomes.predictions), outcomes.amounts)
 
 
 def classes_of(first: Ints, second: Ints) -> tuple[Ints, Ints]:

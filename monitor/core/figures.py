@@ -1,6 +1,7 @@
 """A figure is one number to read from a window: a metric, of a class or averaged over classes."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -9,6 +10,7 @@ from monitor.core.classes import Classes
 from monitor.core.counts import Counts
 from monitor.core.messages import InputError, printable, quote, suggest
 from monitor.core.metrics import METRICS, Confusion, Count, Metric, divide
+from monitor.core.scores import Scores
 
 Average: TypeAlias = Literal["macro", "micro", "weighted"]
 AVERAGES: tuple[Average, ...] = get_args(Average)
@@ -24,7 +26,7 @@ class Figure:
     average: Average | None = None
 
     def __str__(self) -> str:
-        name = self.metric.name if self.beta is None else f"F{format_beta(self.beta)}"
+        name = self.metric.name if self.beta is None else f"F{format_number(self.beta)}"
         if self.class_ is not None:
             return f'{name} of "{printable(self.class_)}"'
         return f"{self.average} {name}" if self.average else name
@@ -37,8 +39,8 @@ class Figure:
     def _class(self, classes: Classes) -> str | None:
         return None if self.average else self.class_ or classes.headline
 
-    def value(self, counts: Counts, classes: Classes) -> Any:
-        if not self.metric.per_class:
+    def value(self, counts: Counts | Scores, classes: Classes) -> Any:
+        if isinstance(counts, Scores) or not self.metric.per_class:
             return self.formula(counts.weighted)
         if (name := self._class(classes)) is not None:
             return self.formula(counts.of(classes.codes.get(name)))
@@ -49,9 +51,10 @@ class Figure:
         # As in scikit-learn, a class whose own figure is undefined counts as 0.
         return divide(np.nansum(self.formula(every) * shares, 0), shares.sum(0))
 
-    def trials(self, counts: Counts, classes: Classes) -> Count:
+    def trials(self, counts: Counts | Scores, classes: Classes) -> Count:
         """The outcomes that the figure rests on, unweighted."""
-        if self.metric.trials is None or (name := self._class(classes)) is None:
+        name = self._class(classes)
+        if isinstance(counts, Scores) or self.metric.trials is None or name is None:
             return counts.outcomes
         return self.metric.trials(counts.of(classes.codes.get(name), weighted=False))
 
@@ -91,5 +94,11 @@ def parse_beta(beta: Any) -> float:
     raise InputError(f"beta must be a number above 0 and at most 1,000,000, not {quote(beta)}")
 
 
-def format_beta(beta: float) -> str:
-    return repr(beta).removesuffix(".0")
+def parse_share(share: Any) -> float:
+    if isinstance(share, Real) and 0 < float(share) <= 1:
+        return float(share)
+    raise InputError(f"a recall must be a number above 0 and at most 1, not {quote(share)}")
+
+
+def format_number(number: float) -> str:
+    return repr(number).removesuffix(".0")

@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Input that cannot be used. The message says what is wrong and what to do about it."""
 
 
+class AmbiguousError(InputError):
+    """A value that could be read in two ways. A setting must say which, for the whole file."""
+
+
 def printable(text: str) -> str:
     r"""Escape whatever could break a log line or drive a terminal.
 

@@ -1,13 +1,13 @@
 """The metric formulas, and the table of them that the API, report, gauges and rules all read.
 
 A formula for one class works on single counts and on arrays alike. A formula for the whole model
-takes arrays whose first axis is the class.
+takes arrays whose first axis is the class or, for scores, the threshold from the highest down.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import nan
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 import numpy as np
@@ -97,13 +97,29 @@ def kappa(c: Confusion) -> Ratio:
     return divide(_agreement_beyond_chance(c), ((c.tp + c.fn) * (c.tn + c.fn)).sum(0))
 
 
-@dataclass(frozen=True)
+def average_precision(c: Confusion) -> Ratio:
+    """The mean precision at the thresholds where each actual positive is caught."""
+    caught = np.diff(c.tp, axis=0)
+    return divide(np.nansum(caught * np.asarray(precision(c))[1:], 0), c.tp[-1])
+
+
+def roc_auc(c: Confusion) -> Ratio:
+    """The chance that an actual positive scores above an actual negative, a tie counting half."""
+    outranked = np.diff(c.fp, axis=0) * (c.tp[1:] + c.tp[:-1]) / 2
+    return divide(outranked.sum(0), c.tp[-1] * c.fp[-1])
+
+
+Source: TypeAlias = Literal["classes", "scores"]
+
+
+@dataclass(frozen=True, eq=False)
 class Metric:
     formula: Callable[..., Ratio]
     help: str
     trials: Callable[[Confusion], Count] | None = None
     """For a metric of one class, the outcomes that it rests on. None for the whole model's."""
     lowest: float = 0.0
+    source: Source = "classes"
 
     @property
     def name(self) -> str:
@@ -127,6 +143,8 @@ METRICS = {
         Metric(balanced_accuracy, "Mean recall of the classes that occur as labels"),
         Metric(mcc, "Matthews correlation coefficient", lowest=-1.0),
         Metric(kappa, "Cohen's kappa", lowest=-1.0),
+        Metric(average_precision, "Area under the precision-recall curve", source="scores"),
+        Metric(roc_auc, "Area under the ROC curve", source="scores"),
     )
 }
 

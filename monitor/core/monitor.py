@@ -1,33 +1,34 @@
 """`Monitor`: the counts of one model, inside your own program."""
 
 import copy
-import math
 import time as _time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
-from typing import Any, TypeVar
+from math import nan
+from typing import Any
 
 import numpy as np
 
-from monitor.core.arrays import Floats
+from monitor.core.arguments import TIMES, Arguments, check, named, segment_names
+from monitor.core.arrays import Ints
 from monitor.core.classes import MAX_CLASSES, Classes, Declared
 from monitor.core.clocks import Clock, RecordClock, WallClock
-from monitor.core.columns import Column, Problems, as_values, factorize
 from monitor.core.counts import FN, FP, SPARE, TP
-from monitor.core.messages import InputError, quote, suggest
+from monitor.core.messages import quote, suggest
 from monitor.core.outcomes import Outcomes
 from monitor.core.pending import LOG_SIZE, Pending
 from monitor.core.report import Records, Report, model_report
-from monitor.core.tally import Snapshot, Tally
+from monitor.core.scale import Scale
+from monitor.core.segments import MAX_VALUES
+from monitor.core.snapshot import Snapshot
+from monitor.core.tally import DEFAULT_MIN_RECALLS, Tally
 from monitor.core.text import render
-from monitor.core.times import TimeParser
 from monitor.core.view import WindowView
-from monitor.core.weights import parse_weight, parse_weights
+from monitor.core.vocabulary import Vocabulary
+from monitor.core.weights import parse_weight
 from monitor.core.windows import DEFAULT_WINDOWS, HalfLife, Last
 
-T = TypeVar("T")
-
-_TIMES = TimeParser()
+_COLUMNS = "y_true", "y_pred", "weights", "times", "scores"
 
 
 class Monitor:
@@ -49,7 +50,13 @@ class Monitor:
         windows: Windows by name. `"all"` is always there.
         classes: Every class, or a map from each to its aliases. Any other is then refused.
         betas: The F-betas that the report and the gauges give.
+        threshold: Scores from here up are positive, where an update has no prediction. By default
+            it is the middle of `score_range`: 0.5.
+        score_range: The lowest and the highest score. By default 0 and 1.
+        min_recalls: The recalls for which the report gives the best precision.
+        segments: Segments to report from the start. An update may also name new ones.
         max_classes: The most classes to accept.
+        max_segment_values: The most values of one segment to tell apart.
         clock: The wall clock, in seconds since the epoch.
     """
 
@@ -60,16 +67,22 @@ class Monitor:
         *,
         classes: Declared | None = None,
         betas: Iterable[float] = (1,),
+        threshold: float | None = None,
+        score_range: tuple[float, float] | None = None,
+        min_recalls: Iterable[float] = DEFAULT_MIN_RECALLS,
+        segments: Iterable[str] = (),
         max_classes: int = MAX_CLASSES,
+        max_segment_values: int = MAX_VALUES,
         clock: Callable[[], float] = _time.time,
     ) -> None:
-        self._attach(
-            Tally(Classes(positive, classes, max_classes), windows, betas), WallClock(clock)
-        )
+        scale = Scale.of(score_range, threshold)
+        vocabulary = Vocabulary(Classes(positive, classes, max_classes), scale, max_segment_values)
+        vocabulary.open_segments(segment_names(segments))
+        self._attach(Tally(vocabulary, windows, betas, min_recalls), WallClock(clock))
 
     def _attach(self, tally: Tally, clock: Clock) -> None:
         self._pending = Pending(tally, clock)
-        self._classes = tally.classes
+        self._vocabulary = tally.vocabulary
         self._log = self._pending.log
         self._started = tally.outcomes > 0
         self._cells: dict[Any, int] = {}
@@ -78,14 +91,28 @@ class Monitor:
         self._views = {name: WindowView(name, self._pending) for name in tally.specs}
 
     def update(
-        self, y_true: Any, y_pred: Any, weight: float | None = None, time: Any = None
+        self,
+        y_true: Any,
+        y_pred: Any = None,
+        weight: float | None = None,
+        time: Any = None,
+        score: float | None = None,
+        segments: Mapping[str, Any] | None = None,
     ) -> None:
-        """Count one outcome. `time` is a datetime, ISO 8601 text or an epoch time."""
+        """Count one outcome. With a score and no prediction, the threshold makes one.
+
+        `time` is a datetime, ISO 8601 text or an epoch time.
+        """
+        extras = None
         try:
             first = self._cells[y_true]
-            second = self._cells[y_pred]
-        except (KeyError, TypeError):
-            first, second = self._meet(y_true, y_pred, weight, time)
+            second = self._cells[y_pred] if y_pred is not None else self._decide(first, score)
+            if score is not None or segments is not None:
+                extras = self._extras(score, segments)
+        except (LookupError, TypeError):
+            first, second = self._meet(y_true, y_pred, weight, time, score, segments)
+            if score is not None or segments is not None:
+                extras = self._extras(score, segments)
         if first == second:
             second = SPARE
         else:
@@ -94,74 +121,88 @@ class Monitor:
         if weight is None:
             weight = 1.0
         elif type(weight) is not float or not 0.0 <= weight <= self._pending.heaviest:
-            weight = self._pending.expect_weight(_named("weight", parse_weight, weight))
-        time = self._now() if time is None else self._place(_named("time", _TIMES.parse, time))
+            weight = self._pending.expect_weight(named("weight", parse_weight, weight))
+        time = self._now() if time is None else self._place(named("time", TIMES.parse, time))
         # One `extend` is atomic, so the usual update takes no lock.
-        self._log.extend((first, second, time, weight))
+        self._log.extend((first, second, time, weight, extras))
         if len(self._log) >= LOG_SIZE:
             with self._pending.lock:
                 self._pending.flush()
 
-    def _meet(self, y_true: Any, y_pred: Any, weight: Any, time: Any) -> tuple[int, int]:
-        """Learn the cells of values not met before, provided that the whole update is sound."""
-        _named("weight", parse_weight, weight)
-        times = np.array([_named("time", _TIMES.parse, time)])
-        with self._pending.lock:
-            label = _named("y_true", self._classes.require, y_true)
-            prediction = _named("y_pred", self._classes.require, y_pred)
-            first_row = np.zeros(1, np.intp)
-            columns = Column([label], first_row), Column([prediction], first_row)
-            if problems := self._classes.overflow(*columns):
-                raise InputError(problems[0])
-            self._start(times)
-            cells = 3 * self._classes.admit(label) + TP, 3 * self._classes.admit(prediction) + TP
-            self._pending.forget_followers()
-            for value, cell in zip((y_true, y_pred), cells, strict=True):
-                # Tensors and the like hash by identity, and would fill the map.
-                if isinstance(value, str | int | float | np.generic | Enum):
-                    self._cells[value] = cell
-        return cells
+    def _decide(self, label: int, score: Any) -> int:
+        """The cell of the prediction that a score makes, once two classes are known."""
+        classes, scale = self._vocabulary.classes, self._vocabulary.scale
+        if not (classes.decided and len(classes.names) == 2 and scale.low <= score <= scale.high):
+            raise LookupError
+        positive = classes.codes[classes.headline or ""]
+        return 3 * (positive if scale.parse(score) >= scale.threshold else 1 - positive) + TP
 
-    def _start(self, times: Floats) -> None:
-        """The first update chooses the clock."""
-        if not self._started and not np.isnan(times).all():
-            clock = self._pending.clock = RecordClock(self._now, times)
-            self._now, self._place = clock.now, clock.place
-        self._started = True
+    def _extras(self, score: Any, segments: Any) -> tuple[float, dict[str, Any]]:
+        row = {} if segments is None else {**segments}
+        if row and not row.keys() <= self._vocabulary.segments.keys():
+            raise LookupError
+        scale = self._vocabulary.scale
+        if type(score) is not float or not scale.low <= score <= scale.high:
+            score = nan if score is None else named("score", scale.parse, score)
+        self._pending.has_extras = True
+        return score, row
+
+    def _meet(self, *values: Any) -> tuple[int, int]:
+        """Check the whole of an update that has something new in it. Then learn its cells."""
+        *given, segments = values
+        columns = dict(zip(_COLUMNS, ([value] for value in given), strict=True))
+        if isinstance(segments, Mapping):
+            segments = {name: [value] for name, value in segments.items()}
+        classes = self._vocabulary.classes
+        with self._pending.lock:
+            known = len(classes.names), classes.headline
+            labels, predictions = self._admit(
+                check(self._vocabulary, columns, segments, single=True)
+            )
+            if known != (len(classes.names), classes.headline):
+                self._pending.forget_followers()
+            for value in given[:2]:
+                # Tensors and the like hash by identity, and would fill the map.
+                if isinstance(value, str | int | float | np.generic | Enum) and (
+                    name := classes.name(value)
+                ):
+                    self._cells[value] = 3 * classes.codes[name] + TP
+        return 3 * int(labels[0]) + TP, 3 * int(predictions[0]) + TP
 
     def update_many(
         self,
         y_true: Iterable[Any],
-        y_pred: Iterable[Any],
+        y_pred: Iterable[Any] | None = None,
         *,
         weights: Iterable[float] | None = None,
         times: Iterable[Any] | None = None,
+        scores: Iterable[float] | None = None,
+        segments: Any = None,
     ) -> None:
-        """Count outcomes given as lists, or as NumPy, pandas, Polars or Arrow columns."""
-        extras = {"weights": weights, "times": times}
-        given = {"y_true": y_true, "y_pred": y_pred} | {
-            k: v for k, v in extras.items() if v is not None
-        }
-        columns = {name: as_values(values, name) for name, values in given.items()}
-        if len({len(values) for values in columns.values()}) > 1:
-            lengths = ", ".join(f"{name} has {len(v):,}" for name, v in columns.items())
-            raise InputError(f"the columns differ in length: {lengths}")
-        if not len(columns["y_true"]):
-            return
-        labels, predictions = (
-            _sound(name, *factorize(columns[name]).parse(self._classes.require))
-            for name in ("y_true", "y_pred")
-        )
-        amounts = None if weights is None else _sound("weights", *parse_weights(columns["weights"]))
-        moments = np.array([math.nan])
-        if times is not None:
-            moments = _sound("times", *_TIMES.parse_many(columns["times"]))
+        """Count outcomes given as lists, or as NumPy, pandas, Polars or Arrow columns.
+
+        `segments` maps each name to a column, as a pandas DataFrame does.
+        """
+        columns = dict(zip(_COLUMNS, (y_true, y_pred, weights, times, scores), strict=True))
         with self._pending.lock:
-            _sound("outcome", None, self._classes.overflow(labels, predictions))
-            self._start(moments)
-            moments, _ = self._pending.clock.place_many(moments)
-            codes = self._classes.encode(labels), self._classes.encode(predictions)
-            self._pending.add(Outcomes(*codes, moments, amounts))
+            given = check(self._vocabulary, columns, segments)
+            if len(given.labels):
+                self._pending.flush()
+                codes, known = self._admit(given), self._vocabulary.segments
+                parts = {
+                    name: known[name].encode(values) for name, values in given.segments.items()
+                }
+                placed, _ = self._pending.clock.place_many(given.times)
+                self._pending.add(Outcomes(*codes, placed, given.weights, given.scores, parts))
+
+    def _admit(self, given: Arguments) -> tuple[Ints, Ints]:
+        """Take in new classes and segments, and give the codes. The first update sets the clock."""
+        if not self._started and not np.isnan(given.times).all():
+            clock = self._pending.clock = RecordClock(self._now, given.times)
+            self._now, self._place = clock.now, clock.place
+        self._started = True
+        self._vocabulary.open_segments(given.segments)
+        return self._vocabulary.encode(given.labels, given.predictions, given.scores)
 
     def __getitem__(self, window: str) -> WindowView:
         try:
@@ -183,7 +224,7 @@ class Monitor:
     def report(self) -> Report:
         """Every figure of every window, as plain data."""
         snapshot = self.snapshot()
-        read = int(snapshot.windows["all"].outcomes)
+        read = int(snapshot.windows["all"].counts.outcomes)
         return model_report(snapshot, Records(read, future=self._pending.clock.future))
 
     def __str__(self) -> str:
@@ -196,17 +237,3 @@ class Monitor:
 
     def __setstate__(self, state: tuple[Tally, Clock]) -> None:
         self._attach(*state)
-
-
-def _named(name: str, parse: Callable[[Any], T], value: Any) -> T:
-    try:
-        return parse(value)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-
-
-def _sound(name: str, column: T, problems: Problems) -> T:
-    if problems:
-        row = min(problems)
-        raise InputError(f"{name}[{row}]: {problems[row]}")
-    return column

@@ -1,24 +1,26 @@
 """A batch of outcomes, ready to be counted."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from monitor.core.arrays import Floats, Ints, Mask
-from monitor.core.counts import cells_of
-from monitor.core.tables import Entries
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Columns of equal length, in order of arrival. Classes are given by their codes."""
+    """Columns of equal length, in order of arrival. Classes and segment values are codes."""
 
     labels: Ints
     predictions: Ints
     times: Floats
     """One for each outcome, or one for them all."""
     weights: Floats | None = None
+    scores: Floats | None = None
+    """NaN for an outcome that has none."""
+    segments: Mapping[str, Ints] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -29,6 +31,8 @@ class Outcomes:
             self.predictions[rows],
             self.times[rows] if len(self.times) == len(self) else self.times,
             None if self.weights is None else self.weights[rows],
+            None if self.scores is None else self.scores[rows],
+            {name: codes[rows] for name, codes in self.segments.items()},
         )
 
     def at(self, times: Floats) -> "Outcomes":
@@ -40,20 +44,29 @@ class Outcomes:
             return None
         return np.stack([np.ones(len(self)), self.weights])
 
-    @cached_property
-    def class_entries(self) -> Entries:
-        return Entries(cells_of(self.labels, self.predictions), self.amounts)
-
 
 NO_OUTCOMES = Outcomes(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0))
 
 
-def concatenate(parts: list[Outcomes]) -> Outcomes:
-    """Batches that have a time for each outcome, end to end."""
-    weights = [np.ones(len(part)) if part.weights is None else part.weights for part in parts]
+def concatenate(parts: Sequence[Outcomes]) -> Outcomes:
+    """Batches that have the same segments and a time for each outcome, end to end."""
+
+    def optional(columns: list[Floats | None], filler: float) -> Floats | None:
+        if all(column is None for column in columns):
+            return None
+        pairs = zip(parts, columns, strict=True)
+        return np.concatenate([np.full(len(part), filler) if c is None else c for part, c in pairs])
+
+    if len(parts) == 1:
+        return parts[0]
     return Outcomes(
         np.concatenate([part.labels for part in parts]),
         np.concatenate([part.predictions for part in parts]),
         np.concatenate([part.times for part in parts]),
-        np.concatenate(weights),
+        optional([part.weights for part in parts], 1.0),
+        optional([part.scores for part in parts], np.nan),
+        {
+            name: np.concatenate([part.segments[name] for part in parts])
+            for name in parts[0].segments
+        },
     )

@@ -4,19 +4,22 @@ import struct
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from math import nan
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.core.arrays import Floats, Ints
 from monitor.core.clocks import Clock
+from monitor.core.columns import factorize
 from monitor.core.counts import Counts, classes_of, table_size
 from monitor.core.follower import Follower
 from monitor.core.metrics import Confusion
 from monitor.core.outcomes import Outcomes
 from monitor.core.tally import Tally
 from monitor.core.weights import MAX_WEIGHT
-from monitor.core.windows.protocol import EVENT, TIME, WEIGHT, Trail
+from monitor.core.windows.protocol import EVENT, EXTRAS, TIME, WEIGHT, Trail
 
 T = TypeVar("T")
 
@@ -46,6 +49,8 @@ class Pending:
         self.lock = threading.RLock()
         self.log: list[Any] = []
         self.followers = {name: Followers() for name in tally.specs}
+        self.has_extras = False
+        """Set it before logging a score or segments."""
         self.heaviest = MAX_WEIGHT if len(tally.windows["all"].totals) > 1 else -1.0
         """The greatest weight that may be logged without a call to `expect_weight`."""
 
@@ -73,12 +78,22 @@ class Pending:
 
         labels, predictions = classes_of(column(0, "q"), column(1, "q"))
         weights = column(WEIGHT, "d") if self.heaviest > 0 else None
-        outcomes = Outcomes(labels, predictions, column(TIME, "d"), weights)
+        times, extras = column(TIME, "d"), self._extras(end)
         del self.log[:end]
-        self.tally.add(outcomes, self.clock.now())
+        self.tally.add(Outcomes(labels, predictions, times, weights, *extras), self.clock.now())
+
+    def _extras(self, end: int) -> tuple[Floats | None, dict[str, Ints]]:
+        """The scores and segments. An event has a pair of them, or None."""
+        if not self.has_extras:
+            return None, {}
+        scores, rows = zip(*[pair or (nan, {}) for pair in self.log[EXTRAS:end:EVENT]], strict=True)
+        return np.array(scores), {
+            name: segment.encode(factorize([row.get(name) for row in rows]))
+            for name, segment in self.tally.vocabulary.segments.items()
+        }
 
     def add(self, outcomes: Outcomes) -> None:
-        self.flush()
+        """Count a batch. Flush first, so that it comes after what is in the log."""
         if outcomes.weights is not None:
             self.heaviest = MAX_WEIGHT
         self.tally.add(outcomes, self.clock.now())

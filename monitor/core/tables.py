@@ -48,6 +48,8 @@ class Entries:
 
     def spelled_out(self, planes: int) -> Floats:
         """The amounts, as an array with this many planes."""
+        if self.amounts is not None and self.planes == planes:
+            return self.amounts
         return np.broadcast_to(1.0 if self.amounts is None else self.amounts, (planes, len(self)))
 
     def scaled(self, factors: Floats) -> "Entries":

@@ -1,86 +1,188 @@
 """One model's counts: every window, over every table."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from monitor.core.classes import Classes
-from monitor.core.counts import Counts, table_size
-from monitor.core.figures import parse_beta
+from monitor.core.arrays import Floats
+from monitor.core.counts import ClassTable, Counts
+from monitor.core.figures import parse_beta, parse_share
 from monitor.core.messages import InputError, quote
-from monitor.core.outcomes import NO_OUTCOMES, Outcomes
-from monitor.core.tables import Batch
+from monitor.core.metrics import Source
+from monitor.core.notices import class_notices, limit_notices
+from monitor.core.outcomes import Outcomes
+from monitor.core.pairs import PairTable
+from monitor.core.scores import Scores, ScoreTable
+from monitor.core.segments import SegmentCounts, SegmentTable
+from monitor.core.snapshot import Snapshot, WindowCounts
+from monitor.core.tables import NO_ENTRIES, Batch, Entries
 from monitor.core.ticks import Ticks
+from monitor.core.vocabulary import Vocabulary
 from monitor.core.windows import All, HalfLife, Last, WindowSpec
+from monitor.core.windows.protocol import Window
 
 # Work is cut into pieces that stay in the processor's cache.
-_OUTCOMES_AT_ONCE = 1 << 15
+_OUTCOMES_AT_ONCE = 100_000
 _CELLS_AT_ONCE = 1 << 18
+
+DEFAULT_MIN_RECALLS = (0.8, 0.9, 0.95)
+
+
+class Table(Protocol):
+    """Says which cells of a count table each outcome adds to."""
+
+    @property
+    def size(self) -> int: ...
+
+    def entries(self, outcomes: Outcomes) -> Entries: ...
+
+
+T = TypeVar("T", bound=Table)
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    """Every window at one moment. Later outcomes do not change it."""
+class _Windowed(Generic[T]):
+    table: T
+    windows: dict[str, Window]
 
-    classes: Classes
-    betas: tuple[float, ...]
-    specs: Mapping[str, WindowSpec]
-    windows: Mapping[str, Counts]
+    def batch(self, outcomes: Outcomes) -> Batch:
+        entries = self.table.entries(outcomes)
+        return Batch(entries, outcomes.times, self.table.size)
+
+    def add(self, outcomes: Outcomes, now: float) -> None:
+        at_once = max(_OUTCOMES_AT_ONCE, 4 * self.table.size)
+        for start in range(0, len(outcomes) or 1, at_once):
+            whole = len(outcomes) <= at_once
+            batch = self.batch(outcomes if whole else outcomes[start : start + at_once])
+            for window in self.windows.values():
+                window.add(batch, now)
+
+    def at(self, window: str, now: float) -> Floats:
+        nothing = Batch(NO_ENTRIES, np.zeros(0), self.table.size)
+        return self.windows[window].preview(nothing, Ticks.one(0, now))[..., 0]
 
 
 class Tally:
-    """Counts batches of outcomes. The caller keeps the time, and any lock."""
+    """Counts batches of outcomes. The caller keeps the time, and any lock.
+
+    Every table but that of the classes is opened only when something needs it.
+    """
 
     def __init__(
-        self, classes: Classes, windows: Mapping[str, Last | HalfLife], betas: Iterable[float]
+        self,
+        vocabulary: Vocabulary,
+        windows: Mapping[str, Last | HalfLife],
+        betas: Iterable[float] = (1,),
+        min_recalls: Iterable[float] = DEFAULT_MIN_RECALLS,
     ) -> None:
-        if not isinstance(windows, Mapping):
-            raise InputError('give the windows by name, such as {"1k": Last(1000)}')
-        for name, spec in windows.items():
-            if name == "all":
-                raise InputError('the window "all" is always there. Give yours another name')
-            if not isinstance(name, str) or not name or not isinstance(spec, Last | HalfLife):
-                raise InputError(
-                    f"windows maps names to Last(...) or HalfLife(...), "
-                    f"not {quote(name)} to {quote(spec)}"
-                )
-        self.classes = classes
+        self.vocabulary = vocabulary
+        self.classes = vocabulary.classes
         self.betas = tuple(dict.fromkeys(map(parse_beta, betas)))
-        self.specs: dict[str, WindowSpec] = {"all": All(), **windows}
+        self.min_recalls = tuple(dict.fromkeys(map(parse_share, min_recalls)))
+        self.specs = _with_all(windows)
         self.outcomes = 0
         self.now = -np.inf
         """The latest time that the windows have been moved to. They never move back."""
-        self.windows = {name: spec.open() for name, spec in self.specs.items()}
+        self.windows = self._open()
+        """The windows of the class table."""
+        self._classes = _Windowed(ClassTable(self.classes), self.windows)
+        self._pairs = _Windowed(PairTable(), self.windows)
+        self._scores = _Windowed(ScoreTable(vocabulary.scale, self.classes), self._open())
+        self._segments: dict[str, _Windowed[SegmentTable]] = {}
+        self._scored = False
 
-    def _batch(self, outcomes: Outcomes) -> Batch:
-        return Batch(outcomes.class_entries, outcomes.times, table_size(len(self.classes.names)))
+    def _open(self) -> dict[str, Window]:
+        return {name: spec.open() for name, spec in self.specs.items()}
+
+    def _open_tables(self) -> None:
+        if len(self.classes.names) > 2 and self._pairs.windows is self.windows:
+            self._pairs = _Windowed(self._pairs.table, deepcopy(self.windows))
+        for name, segment in self.vocabulary.segments.items():
+            if name not in self._segments:
+                table = SegmentTable(name, segment, self.classes)
+                self._segments[name] = _Windowed(table, deepcopy(self.windows))
 
     def add(self, outcomes: Outcomes, now: float) -> None:
         self.now = max(self.now, now, float(outcomes.times.max(initial=now)))
-        at_once = max(_OUTCOMES_AT_ONCE, 4 * table_size(len(self.classes.names)))
-        for start in range(0, len(outcomes) or 1, at_once):
-            piece = outcomes if len(outcomes) <= at_once else outcomes[start : start + at_once]
-            batch = self._batch(piece)
-            for window in self.windows.values():
-                window.add(batch, self.now)
+        self._open_tables()
+        if not self._scored and outcomes.scores is not None:
+            self._scored = not np.isnan(outcomes.scores).all()
+        self._classes.add(outcomes, self.now)
+        if self._pairs.windows is not self.windows:
+            self._pairs.add(outcomes, self.now)
+        if self._has_scores():
+            self._scores.add(outcomes, self.now)
+        for segment in self._segments.values():
+            segment.add(outcomes, self.now)
         self.outcomes += len(outcomes)
 
+    def _has_scores(self) -> bool:
+        return self._scored and self.classes.headline is not None
+
     def preview(
-        self, name: str, outcomes: Outcomes, ticks: Ticks
-    ) -> Iterator[tuple[Ticks, Counts]]:
+        self, window: str, source: Source, outcomes: Outcomes, ticks: Ticks
+    ) -> Iterator[tuple[Ticks, Counts | Scores]]:
         """A window's counts at each tick, were these outcomes added: a run of ticks at a time."""
-        batch = self._batch(outcomes)
+        if not len(ticks):
+            return
+        windowed = self._classes if source == "classes" else self._scores
+        batch = windowed.batch(outcomes)
         at_once = max(1, _CELLS_AT_ONCE // batch.size)
         for start in range(0, len(ticks), at_once):
             run = ticks[start : start + at_once]
-            yield run, Counts(self.windows[name].preview(batch, run))
+            table = windowed.windows[window].preview(batch, run)
+            yield (
+                run,
+                Counts(table) if source == "classes" else self._scores.table.read(table),
+            )
 
-    def counts(self, name: str, now: float) -> Counts:
-        tick = Ticks.one(0, max(now, self.now))
-        return Counts(self.windows[name].preview(self._batch(NO_OUTCOMES), tick)[..., 0])
+    def counts(self, window: str, now: float) -> Counts:
+        return Counts(self._classes.at(window, max(now, self.now)))
+
+    def scores(self, window: str, now: float) -> Scores:
+        table = self._scores.at(window, max(now, self.now))
+        occupied = self._has_scores() and self.counts(window, now).present.any()
+        return self._scores.table.read(table * occupied)
+
+    def segment(self, window: str, name: str, now: float) -> SegmentCounts:
+        self._open_tables()
+        segment = self._segments[name]
+        return segment.table.read(segment.at(window, max(now, self.now)))
 
     def snapshot(self, now: float) -> Snapshot:
-        windows = {name: self.counts(name, now) for name in self.specs}
-        return Snapshot(copy(self.classes), self.betas, self.specs, windows)
+        self._open_tables()
+        windows = {
+            name: WindowCounts(
+                spec,
+                self.counts(name, now),
+                self._pairs.table.read(self._pairs.at(name, max(now, self.now))),
+                self.scores(name, now) if self._has_scores() else None,
+                {segment: self.segment(name, segment, now) for segment in self._segments},
+            )
+            for name, spec in self.specs.items()
+        }
+        settings = self.betas, self.min_recalls, self.vocabulary.scale.threshold
+        return Snapshot(copy(self.classes), *settings, windows, self.notices())
+
+    def notices(self) -> list[str]:
+        return [
+            *class_notices(self.classes, self.counts("all", self.now)),
+            *limit_notices(self.vocabulary.segments, self._pairs.table.full),
+        ]
+
+
+def _with_all(windows: Mapping[str, Last | HalfLife]) -> dict[str, WindowSpec]:
+    if not isinstance(windows, Mapping):
+        raise InputError('give the windows by name, such as {"1k": Last(1000)}')
+    for name, spec in windows.items():
+        if name == "all":
+            raise InputError('the window "all" is always there. Give yours another name')
+        if not isinstance(name, str) or not name or not isinstance(spec, Last | HalfLife):
+            raise InputError(
+                f"windows maps names to Last(...) or HalfLife(...), "
+                f"not {quote(name)} to {quote(spec)}"
+            )
+    return {"all": All(), **windows}

@@ -1,12 +1,17 @@
 """A model's report as plain-text tables."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from monitor.core.figures import format_number
 from monitor.core.messages import printable, quote
+from monitor.core.metrics import Confusion, fbeta
 from monitor.core.report import Report
 
-MOST_CLASSES = 40
+MOST_ROWS = 40
+_LARGEST_MATRIX = 8
 _LONGEST_NAME = 40
 
 
@@ -55,7 +60,7 @@ def class_table(report: Report) -> str:
     window = report["windows"]["all"]
     classes = window["classes"]
     by_errors = sorted(classes, key=lambda name: -classes[name]["fp"] - classes[name]["fn"])
-    shown = {*by_errors[:MOST_CLASSES], report["positive"]}
+    shown = {*by_errors[:MOST_ROWS], report["positive"]}
     rows = [["class", *_main_headings(window), "support", "TP", "FP", "FN"]]
     for name, c in classes.items():
         if name in shown:
@@ -77,9 +82,12 @@ def window_table(report: Report) -> str:
     """The headline figures of each window."""
     windows = report["windows"]
     rows = [["window", "holds", "outcomes", *_main_headings(windows["all"]), "accuracy"]]
+    areas = {"AP": "average_precision", "AUC": "roc_auc"} if "roc_auc" in windows["all"] else {}
+    rows[0] += areas
     for name, w in windows.items():
         outcomes, accuracy = amount(w["outcomes"]), ratio(w["accuracy"])
         rows.append([label(name), w["holds"], outcomes, *_main_figures(w), accuracy])
+        rows[-1] += [ratio(w[key]) for key in areas.values()]
     return table(rows, left=2)
 
 
@@ -90,6 +98,74 @@ def headline(report: Report) -> str:
     return f"class {quote(report['positive'])} against the rest"
 
 
+def confusion_table(report: Report) -> str | None:
+    """The whole matrix for a few classes, and for more the pairs most often confused."""
+    window = report["windows"]["all"]
+    if window["confusion"] and 0 < len(names := window["confusion"]["classes"]) <= _LARGEST_MATRIX:
+        rows = [
+            [label(n), *map(amount, row)]
+            for n, row in zip(names, window["confusion"]["matrix"], strict=True)
+        ]
+        return "Confusion matrix\n" + table([["label \\ prediction", *map(label, names)], *rows])
+    rows = [
+        [label(p["label"]), label(p["prediction"]), amount(p["count"]), ratio(p["share_of_label"])]
+        for p in window["most_confused"][:10]
+    ]
+    return (
+        "Most confused\n" + table([["label", "prediction", "count", "share of label"], *rows], 2)
+        if rows
+        else None
+    )
+
+
+def threshold_table(report: Report) -> str | None:
+    window = report["windows"]["all"]
+    if "roc_auc" not in window:
+        return None
+    points = {"the set threshold": window["at_threshold"]}
+    points |= {f"best F{beta}": point for beta, point in window["best_threshold"].items()}
+    points |= {f"best precision at recall {r}": p for r, p in window["best_precision"].items()}
+    rows = [["if scores decided, at", "threshold", *_main_headings(window)]]
+    for title, point in points.items():
+        if not math.isnan(point["threshold"]):
+            c = Confusion(point["tp"], point["fp"], point["fn"], point["tn"])
+            figures = point | {"fbeta": {beta: fbeta(c, float(beta)) for beta in window["fbeta"]}}
+            rows.append([title, format_number(point["threshold"]), *_main_figures(figures)])
+    areas = ratio(window["average_precision"]), ratio(window["roc_auc"])
+    return f"Scores: average precision {areas[0]}, ROC-AUC {areas[1]}\n{table(rows)}"
+
+
+def segment_tables(report: Report) -> Iterator[str]:
+    window = report["windows"]["all"]
+    for name, values in window["segments"].items():
+        by_errors = sorted(
+            values, key=lambda v: (np.nan_to_num(values[v]["accuracy"]) - 1) * values[v]["outcomes"]
+        )
+        shown = set(by_errors[:MOST_ROWS])
+        rows = [[label(name), "outcomes", *_main_headings(window), "accuracy"]]
+        rows += [
+            [label(value), amount(v["outcomes"]), *_main_figures(v), ratio(v["accuracy"])]
+            for value, v in values.items()
+            if value in shown
+        ]
+        hidden = len(values) - len(shown)
+        yield (
+            f"By segment: {headline(report)}\n{table(rows)}"
+            + f"\n({hidden:,} with fewer errors)" * bool(hidden)
+        )
+
+
+def overall(report: Report) -> list[str]:
+    """The tables of every outcome."""
+    tables = (
+        class_table(report),
+        confusion_table(report),
+        threshold_table(report),
+        *segment_tables(report),
+    )
+    return [text for text in tables if text]
+
+
 def render(report: Report) -> str:
     windows = f"Windows: {headline(report)}\n{window_table(report)}"
-    return "\n\n".join([class_table(report), windows, *report["notices"]])
+    return "\n\n".join([*overall(report), windows, *report["notices"]])

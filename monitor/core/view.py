@@ -5,21 +5,20 @@ from functools import partial
 from typing import Any
 
 from monitor.core.counts import Counts
-from monitor.core.figures import Average, choose_figure, parse_beta
+from monitor.core.figures import Average, parse_beta, parse_share
 from monitor.core.follower import Follower
-from monitor.core.messages import InputError
+from monitor.core.messages import InputError, quote, suggest
 from monitor.core.metrics import Confusion, fbeta, precision, recall
 from monitor.core.pending import FOLLOWER_ENDED, Pending
+from monitor.core.readers import Reader, SegmentView
+from monitor.core.scores import Curves, OperatingPoint, Scores
 
 # With more classes than this, NumPy averages them sooner than Python does.
 _FEW_CLASSES = 64
 
 
-class WindowView:
-    """Each call reads the window as it stands. An undefined figure is NaN.
-
-    A metric of one class gives the headline, unless it is asked for a `class_` or an `average`
-    (`"macro"`, `"micro"` or `"weighted"`).
+class WindowView(Reader):
+    """Each call reads the window as it stands.
 
     >>> from monitor import Monitor
     >>> m = Monitor()
@@ -29,10 +28,9 @@ class WindowView:
     """
 
     def __init__(self, name: str, pending: Pending) -> None:
+        super().__init__(pending)
         self._name = name
-        self._pending = pending
         self._followers = pending.followers[name]
-        self._classes = pending.tally.classes
 
     def precision(self, class_: Any = None, average: Average | None = None) -> float:
         """TP / (TP + FP)."""
@@ -53,55 +51,45 @@ class WindowView:
             return fbeta(c, beta)
         return self._main(fbeta, beta, class_, average)
 
-    def specificity(self, class_: Any = None, average: Average | None = None) -> float:
-        """TN / (TN + FP)."""
-        return self.value("specificity", class_=class_, average=average)
+    def segment(self, name: str, value: Any) -> SegmentView:
+        """The same metrics, for the outcomes with one value of a segment."""
+        if name not in (known := self._pending.tally.vocabulary.segments):
+            hint = suggest(str(name), known) if known else "No update has named any."
+            raise InputError(f"there is no segment {quote(name)}. {hint}")
+        return SegmentView(self._pending, self._name, name, value)
 
-    def false_positive_rate(self, class_: Any = None, average: Average | None = None) -> float:
-        """FP / (TN + FP)."""
-        return self.value("false_positive_rate", class_=class_, average=average)
+    def average_precision(self) -> float:
+        return self.value("average_precision")
 
-    def npv(self, class_: Any = None, average: Average | None = None) -> float:
-        """TN / (TN + FN)."""
-        return self.value("npv", class_=class_, average=average)
+    def roc_auc(self) -> float:
+        return self.value("roc_auc")
 
-    def accuracy(self) -> float:
-        return self.value("accuracy")
+    def curves(self) -> Curves:
+        """The precision-recall and ROC curves."""
+        return self._scores().curves()
 
-    def balanced_accuracy(self) -> float:
-        return self.value("balanced_accuracy")
+    def at_threshold(self, threshold: float, beta: float = 1) -> OperatingPoint:
+        """The figures if scores from this threshold up were predicted positive.
 
-    def mcc(self) -> float:
-        return self.value("mcc")
+        It is rounded to the nearest edge of a bin. Every thousandth of the range is one.
+        """
+        scale = self._pending.tally.vocabulary.scale
+        return self._scores().at(scale.require(threshold), parse_beta(beta))
 
-    def kappa(self) -> float:
-        return self.value("kappa")
+    def best_threshold(self, beta: float = 1) -> OperatingPoint:
+        """The threshold with the best F-beta, and its figures."""
+        return self._scores().best_fbeta(parse_beta(beta))
 
-    def value(
-        self,
-        metric: str,
-        *,
-        beta: float | None = None,
-        class_: Any = None,
-        average: Average | None = None,
-    ) -> float:
-        """Any metric, by its name."""
+    def best_precision(self, min_recall: float, beta: float = 1) -> OperatingPoint:
+        """The threshold with the best precision that keeps this recall, and its figures."""
+        return self._scores().best_precision(parse_share(min_recall), parse_beta(beta))
+
+    def _scores(self) -> Scores:
         with self._pending.lock:
-            figure = choose_figure(metric, self._classes, beta, class_, average)
-            return float(figure.value(self._counts(), self._classes))
-
-    def confusion(self, class_: Any = None) -> Confusion:
-        """TP, FP, FN and TN of a class, by default the positive one."""
-        with self._pending.lock:
-            name = self._classes.headline if class_ is None else self._classes.require(class_)
-            if name is None:
-                raise InputError("name a class: this monitor has no positive one")
-            return self._counts().of(self._classes.codes.get(name)).map(float)
-
-    def outcomes(self) -> float:
-        """How many outcomes the window holds, decayed but not weighted."""
-        with self._pending.lock:
-            return float(self._counts().outcomes)
+            if self._classes.headline is None:
+                raise InputError("scores need a positive class: give the monitor one")
+            self._pending.flush()
+            return self._pending.tally.scores(self._name, self._pending.clock.now())
 
     def _counts(self) -> Counts:
         counts = self._pending.follow(self._name, "table", Follower.table)

@@ -4,12 +4,14 @@ The data is UCI's Statlog (Shuttle), in the two-class form from ODDS that River 
 """
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from monitor.config.schema import Fields
-from monitor.ingest.jsonl import JsonLines
+from monitor.config.schema import Model, Source
+from monitor.ingest.formats import Reader
+from monitor.ingest.layout import Layout
 from monitor.ingest.rows import Rows
 
 RATE = 1000
@@ -32,7 +34,7 @@ class Shuttle:
         for readings, label in rows[:TRAINING_ROWS]:
             self._model.learn_one(readings, label)
         self._rows = rows[TRAINING_ROWS:]
-        self._format = JsonLines("shuttle", Fields())
+        self._reader = Reader("shuttle", Layout.of(Model(), Source(file=Path("shuttle"))))
         self._clock = clock
         self._start = clock()
         self._sent = 0
@@ -47,7 +49,7 @@ class Shuttle:
         if self.second in FAULT:
             readings = {**readings, SENSOR: 0}
         self._sent += 1
-        return {"prediction": self._model.predict_one(readings), "label": label}
+        return {"score": self._model.predict_proba_one(readings)[True], "label": label}
 
     def poll(self) -> list[Rows]:
         due = int((self._clock() - self._start) * RATE) - self._sent
@@ -56,7 +58,7 @@ class Shuttle:
         if due > RATE:  # The process was paused: go on from where it stopped.
             self._start, due = self._start + (due - RATE) / RATE, RATE
         lines = msgspec.json.Encoder().encode_lines([self._next_record() for _ in range(due)])
-        return [self._format.feed(lines)]
+        return list(self._reader.feed(lines))
 
     def notices(self) -> list[str]:
         return []

@@ -2,106 +2,151 @@
 
 from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from monitor.config.schema import Model
 from monitor.core.arrays import Floats, Mask
-from monitor.core.columns import Column, Problems, factorize
+from monitor.core.columns import Column, Problems, Values
 from monitor.core.messages import counted, listing, quote
 from monitor.core.outcomes import Outcomes
-from monitor.core.times import TimeParser
+from monitor.core.segments import name_of
 from monitor.core.weights import parse_weights
+from monitor.ingest.faults import Faults
+from monitor.ingest.layout import Wanted
 from monitor.ingest.rows import REASONS, Reason, Rejection, Rows
 
-_STAND_INS = {"weight": "a weight of 1", "time": "the present time"}
+_WITHOUT = {
+    "weight": "counted with a weight of 1",
+    "time": "counted at the present time",
+    "score": "counted only in the figures that need none",
+}
 
 
 class Decoder:
     """Decodes all of one model's sources, and keeps count of what it has read."""
 
     def __init__(self, model: Model, on_rejection: Callable[[Rejection], None]) -> None:
-        self.classes = model.new_classes()
+        self.vocabulary = model.new_vocabulary()
         self.read = 0
         self.rejected: dict[str, int] = dict.fromkeys(REASONS, 0)
-        self.lacking: Counter[tuple[str, str]] = Counter()
-        """For a role and the field that the user named for it, how many outcomes had no value."""
-        self._times = TimeParser(model.timezone)
         self._on_rejection = on_rejection
+        # For each field that the user named, how many outcomes had a value in it and how many not.
+        self._filled: Counter[Wanted] = Counter()
+        self._empty: Counter[Wanted] = Counter()
+        self._matched: set[Wanted] = set()
+        self._passed_over: dict[Wanted, set[str]] = {}
 
-    def decode(self, rows: Rows) -> Outcomes:
+    def decode(self, rows: Rows, day_first: bool | None = None) -> Outcomes:
         """The usable rows. One without a time has NaN."""
-        faults = _Faults(rows)
+        vocabulary, faults = self.vocabulary, Faults(rows, self._chosen(rows))
         labels, predictions = self._classes("label", faults), self._classes("prediction", faults)
-        times, weights = np.full(len(rows.lines), np.nan), None
-        if "time" in rows.columns:
-            times, problems = self._times.parse_many(rows.columns["time"])
-            faults.add("time", "time", problems)
-        if "weight" in rows.columns:
-            weights, problems = parse_weights(rows.columns["weight"], blank=np.nan)
-            faults.add("weight", "weight", problems)
-        sound = faults.sound()
-        overflow = self.classes.overflow(labels.take(sound), predictions.take(sound))
-        places = np.flatnonzero(sound)
-        faults.add("class", "", {int(places[row]): why for row, why in overflow.items()})
-        sound = faults.sound()
-        self._tally(rows, faults)
+        scores = self._numbers("score", vocabulary.scale.parse_many, faults)
+        times = self._numbers("time", rows.layout.times(day_first).parse_many, faults)
+        weights = self._numbers("weight", lambda values: parse_weights(values, np.nan), faults)
+        unpredicted = predictions.where(lambda name: name is None)
+        faults.add_missing("label", labels.where(lambda name: name is None))
+        faults.add_missing("prediction", unpredicted & (scores is None or np.isnan(scores)))
+        faults.add("incomplete", vocabulary.undecidable(labels, unpredicted & faults.sound))
+        overflow = vocabulary.classes.overflow(
+            labels.take(faults.sound), predictions.take(faults.sound)
+        )
+        places = np.flatnonzero(faults.sound)
+        faults.add("class", {int(places[row]): error for row, error in overflow.items()})
+        self._tally(faults)
+
+        sound = faults.sound
+        scores, times, weights = (
+            self._note_gaps(rows.layout.role(role), column, sound)
+            for role, column in (("score", scores), ("time", times), ("weight", weights))
+        )
+        segments = {
+            name: segment.encode(_names(rows, Wanted("segment", name), name).take(sound))
+            for name, segment in vocabulary.segments.items()
+        }
+        for name, codes in segments.items():
+            self._filled[Wanted("segment", name)] += int(np.count_nonzero(codes))
+            self._empty[Wanted("segment", name)] += int(np.count_nonzero(codes == 0))
         return Outcomes(
-            self.classes.encode(labels.take(sound)),
-            self.classes.encode(predictions.take(sound)),
-            self._note_gaps("time", rows, times[sound]),
-            None
-            if weights is None
-            else np.nan_to_num(self._note_gaps("weight", rows, weights[sound]), nan=1.0),
+            *vocabulary.encode(labels.take(sound), predictions.take(sound), scores),
+            np.full(sound.sum(), np.nan) if times is None else times,
+            None if weights is None else np.nan_to_num(weights, nan=1.0),
+            scores,
+            segments,
         )
 
-    def _classes(self, role: str, faults: "_Faults") -> Column[str | None]:
-        column, problems = factorize(faults.rows.columns[role]).parse(self.classes.name)
-        faults.add("class", role, problems)
-        faults.add_missing(role, np.flatnonzero(column.where(lambda name: name is None)).tolist())
+    def _chosen(self, rows: Rows) -> Mask:
+        """The rows that pass `where`. The others are not this model's business."""
+        chosen = np.ones(len(rows.lines), bool)
+        for field, values in rows.layout.where.items():
+            wanted = Wanted("where", field)
+            column, _ = rows.names[wanted].parse(name_of)
+            chosen &= (matches := column.where(values.__contains__))
+            if matches.any():
+                self._matched.add(wanted)
+            elif len(others := self._passed_over.setdefault(wanted, set())) < 20:
+                others.update(map(str, column.values[:20]))
+        return chosen
+
+    def _classes(self, role: str, faults: Faults) -> Column[str | None]:
+        column = _names(faults.rows, faults.rows.layout.role(role), role)
+        names, problems = column.parse(self.vocabulary.classes.name)
+        faults.add("class", problems, role)
+        return names
+
+    def _numbers(
+        self, role: Reason, parse: Callable[[Values], tuple[Floats, Problems]], faults: Faults
+    ) -> Floats | None:
+        rows = faults.rows
+        values = next((v for wanted, v in rows.values.items() if wanted.role == role), None)
+        if role in rows.layout.constants:
+            values = [rows.layout.constants[role]] * len(rows.lines)
+        if values is None:
+            return None
+        numbers, problems = parse(values)
+        faults.add(role, problems, role)
+        return numbers
+
+    def _note_gaps(
+        self, wanted: Wanted | None, column: Floats | None, sound: Mask
+    ) -> Floats | None:
+        """The sound rows of a column."""
+        if column is not None:
+            column = column[sound]
+            if wanted and wanted.named:
+                gaps = int(np.isnan(column).sum())
+                self._filled[wanted] += len(column) - gaps
+                self._empty[wanted] += gaps
         return column
 
-    def _note_gaps(self, role: str, rows: Rows, values: Floats) -> Floats:
-        if name := rows.fields.named().get(role):
-            self.lacking[role, name] += int(np.isnan(values).sum())
-        return values
-
-    def _tally(self, rows: Rows, faults: "_Faults") -> None:
-        self.read += len(rows.lines) + len(rows.rejected)
-        for rejection in sorted([*rows.rejected, *faults.by_row.values()], key=lambda r: r.line):
+    def _tally(self, faults: Faults) -> None:
+        rejections = faults.rejections()
+        self.read += int(faults.sound.sum()) + len(rejections)
+        for rejection in rejections:
             self.rejected[rejection.reason] += 1
             self._on_rejection(rejection)
 
+    def mismatches(self) -> list[str]:
+        """Settings that no record so far has fitted."""
+        unused = [wanted for wanted in +self._empty if not self._filled[wanted]]
+        return [f"No record has a {w.role} in the field {quote(w.field)}." for w in unused] + [
+            f"No record passes `where`: {quote(wanted.field)} has only been "
+            f"{listing(sorted(others))}."
+            for wanted, others in self._passed_over.items()
+            if others and wanted not in self._matched
+        ]
+
     def notices(self) -> list[str]:
-        return [
-            f"{counted(count, 'record')} had no {quote(name)}, and counted with {_STAND_INS[role]}."
-            for (role, name), count in self.lacking.items()
-            if count
+        return self.mismatches() + [
+            f"{counted(count, 'record')} had no {quote(wanted.field)}, and {_WITHOUT[wanted.role]}."
+            for wanted, count in (+self._empty).items()
+            if self._filled[wanted] and wanted.role in _WITHOUT
         ]
 
 
-class _Faults:
-    """The first thing found wrong with each row."""
-
-    def __init__(self, rows: Rows) -> None:
-        self.rows = rows
-        self.by_row: dict[int, Rejection] = {}
-
-    def add(self, reason: Reason, role: str, problems: Problems) -> None:
-        for row, problem in problems.items():
-            if row not in self.by_row:
-                line, message = int(self.rows.lines[row]), f"{role} {problem}".lstrip()
-                self.by_row[row] = Rejection(self.rows.origin, line, reason, message)
-
-    def add_missing(self, role: str, rows: list[int]) -> None:
-        lack = f"no {role} in the field {quote(self.rows.fields.by_role()[role])}"
-        problems = dict.fromkeys(rows, lack)
-        # Listing a row's fields is slow, and only the first few messages are read.
-        for row in rows[:20]:
-            problems[row] += f". The record has {listing(self.rows.names_in(row)) or 'no fields'}"
-        self.add("incomplete", "", problems)
-
-    def sound(self) -> Mask:
-        sound = np.ones(len(self.rows.lines), bool)
-        sound[list(self.by_row)] = False
-        return sound
+def _names(rows: Rows, wanted: Wanted | None, settable_as: str) -> Column[Any]:
+    """A column of the rows, or else what `set` gives them, or else nothing."""
+    if wanted in rows.names:
+        return rows.names[wanted]
+    return Column.constant(rows.layout.constants.get(settable_as), len(rows.lines))

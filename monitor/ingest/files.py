@@ -2,21 +2,17 @@
 
 import contextlib
 import glob
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeAlias
 
-from monitor.config.schema import Fields
 from monitor.core.messages import InputError
-from monitor.ingest.jsonl import JsonLines
-from monitor.ingest.lines import BLOCK
+from monitor.ingest.layout import Layout
 from monitor.ingest.rows import Rows
+from monitor.ingest.tails import Tail
 
 Identity: TypeAlias = tuple[int, int]
 """A file's device and inode, which renaming does not change."""
-
-_REMEMBERED = 4096
 
 
 def is_pattern(path: Path) -> bool:
@@ -33,60 +29,17 @@ def matches(path: Path) -> list[Path]:
     return [base / name for name in sorted(names) if not (base / name).is_dir()]
 
 
-class _Tail:
-    """One open file. It stays open when it is renamed, as its writer may not have moved on."""
-
-    def __init__(self, path: Path, fields: Fields) -> None:
-        self.path = path
-        self._file = path.open("rb", buffering=0)
-        self._fields = fields
-        status = os.fstat(self._file.fileno())
-        self.identity = status.st_dev, status.st_ino
-        self._rewind()
-
-    def _rewind(self) -> None:
-        self._format = JsonLines(str(self.path), self._fields)
-        self._offset = 0
-        self._last_read = b""
-        self._settled = True
-        self.behind = False
-
-    def poll(self) -> list[Rows]:
-        # Size alone would miss a file that was truncated and has grown back past our place.
-        self._file.seek(self._offset - len(self._last_read))
-        data = self._file.read(len(self._last_read) + BLOCK)
-        self.behind = len(data) == len(self._last_read) + BLOCK
-        if not data.startswith(self._last_read):
-            rest = self._format.finish()
-            self._rewind()
-            return [rest]
-        if fresh := data[len(self._last_read) :]:
-            self._offset += len(fresh)
-            self._last_read, self._settled = data[-_REMEMBERED:], False
-            return [self._format.feed(fresh)]
-        rows = None if self._settled else self._format.settle()
-        self._settled = True
-        return [rows] if rows else []
-
-    def deleted(self) -> bool:
-        return os.fstat(self._file.fileno()).st_nlink == 0
-
-    def close(self) -> Rows:
-        self._file.close()
-        return self._format.finish()
-
-
 class FollowedFiles:
     """Follows a file, or all that match a pattern, each from its start.
 
-    `claimed` is shared by a model's sources, so that a file two of them match counts once.
+    Sources that pick the same records share `claimed`, so a file that both match counts once.
     """
 
-    def __init__(self, path: Path, fields: Fields, claimed: set[Identity]) -> None:
+    def __init__(self, path: Path, layout: Layout, claimed: set[Identity]) -> None:
         self._path = path
-        self._fields = fields
+        self._layout = layout
         self._claimed = claimed
-        self._tails: list[_Tail] = []
+        self._tails: list[Tail] = []
         self._troubles: list[str] = []
         self._discover()
         if self._troubles and not is_pattern(path):
@@ -104,7 +57,7 @@ class FollowedFiles:
         # A rotated file sorts after the live one by name, but its records came first.
         for _, path in sorted(found):
             with self._reading(path):
-                tail = _Tail(path, self._fields)
+                tail = Tail(path, self._layout)
                 if tail.identity in self._claimed:  # Two names for one file.
                     tail.close()
                 else:
@@ -117,6 +70,8 @@ class FollowedFiles:
             yield
         except OSError as error:
             self._troubles.append(f"Cannot read {path}: {error.strerror}.")
+        except InputError as error:
+            self._troubles.append(str(error))
 
     def poll(self) -> list[Rows]:
         """What is new in each file, oldest file first, as far as one that has a backlog."""
@@ -125,17 +80,18 @@ class FollowedFiles:
         for tail in list(self._tails):
             with self._reading(tail.path):
                 deleted = tail.deleted()
-                batches += (rows := tail.poll())
-                if tail.behind:
+                if rows := tail.poll():
+                    batches.append(rows)
+                if rows and tail.behind:
                     break
                 if deleted and not rows:
                     self._tails.remove(tail)
                     self._claimed.remove(tail.identity)
-                    batches.append(tail.close())
+                    batches += tail.close()
         return batches
 
     def notices(self) -> list[str]:
-        return self._troubles
+        return self._troubles + [tail.trouble for tail in self._tails if tail.trouble]
 
     def close(self) -> None:
         for tail in self._tails:

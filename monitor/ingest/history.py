@@ -2,34 +2,66 @@
 
 import contextlib
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
-from monitor.config.schema import STANDARD_INPUT, Fields
+from monitor.config.schema import STANDARD_INPUT
 from monitor.core.arrays import Floats
 from monitor.core.clocks import SKEW
+from monitor.core.dates import days_come_first
 from monitor.core.messages import InputError
 from monitor.core.outcomes import NO_OUTCOMES, Outcomes, concatenate
 from monitor.ingest.decoder import Decoder
-from monitor.ingest.jsonl import JsonLines
-from monitor.ingest.lines import BLOCK
+from monitor.ingest.formats import Reader, format_of
+from monitor.ingest.formats.lines import BLOCK
+from monitor.ingest.layout import Layout
 from monitor.ingest.rows import Rows
 
+# Counting costs much the same for a few outcomes as for this many.
+_WORTH_COUNTING = 1 << 16
+_BATCHES_AHEAD = 3
 
-def read_file(path: Path, fields: Fields, progress: Callable[[int], None]) -> Iterator[Rows]:
+
+def origin_of(path: Path) -> str:
+    return "<stdin>" if path == STANDARD_INPUT else str(path)
+
+
+def read_file(
+    path: Path, layout: Layout, progress: Callable[[float], None], first_block: int = BLOCK
+) -> Iterator[Rows]:
     """Every row of a file. `progress` is told each number of bytes read."""
-    piped = path == STANDARD_INPUT
-    format = JsonLines("<stdin>" if piped else str(path), fields)
+    origin, piped = origin_of(path), path == STANDARD_INPUT
     try:
         with contextlib.nullcontext(sys.stdin.buffer) if piped else path.open("rb") as file:
-            while block := file.read(BLOCK):
+            if format_of(origin, layout) == "parquet" and not piped:
+                from monitor.ingest.formats.parquet import read_parquet  # pyarrow is slow to load.
+
+                size = path.stat().st_size
+                for rows, share in read_parquet(file, origin, layout, first_block // 16):
+                    progress(share * size)
+                    yield rows
+                return
+            reader, size = Reader(origin, layout), first_block
+            while block := file.read(size):
+                size = BLOCK
                 progress(len(block))
-                yield format.feed(block)
+                yield from reader.feed(block)
+            yield from reader.finish()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    yield format.finish()
+
+
+def read_ahead(batches: Iterator[Rows]) -> Iterator[Rows]:
+    """Read the next batches while this one is counted. pyarrow works without the GIL."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = deque(reader.submit(next, batches, None) for _ in range(_BATCHES_AHEAD))
+        while (rows := coming.popleft().result()) is not None:
+            coming.append(reader.submit(next, batches, None))
+            yield rows
 
 
 class Tape:
@@ -45,13 +77,12 @@ class Tape:
 
     @staticmethod
     def _decode(batches: Iterator[Rows], decoder: Decoder) -> Iterator[Outcomes]:
-        usable = False
+        day_first = None
         for rows in batches:
-            if len(outcomes := decoder.decode(rows)):
-                usable = True
+            if day_first is None and (wanted := rows.layout.role("time")) in rows.values:
+                day_first = days_come_first(rows.values[wanted])
+            if len(outcomes := decoder.decode(rows, day_first)):
                 yield outcomes
-        if not usable:
-            raise InputError(f"{rows.origin} has no usable record.")
 
     def advance(self, count: int) -> Outcomes:
         """Take the next so many outcomes."""
@@ -75,6 +106,19 @@ def first_times(tapes: list[Tape]) -> Floats:
 
 
 def merge(tapes: list[Tape]) -> Iterator[Outcomes]:
+    """Every outcome of every tape, in large batches."""
+    parts: list[Outcomes] = []
+    waiting = 0
+    for part in _in_order(tapes):
+        parts.append(part)
+        if (waiting := waiting + len(part)) >= _WORTH_COUNTING:
+            yield concatenate(parts)
+            parts, waiting = [], 0
+    if parts:
+        yield concatenate(parts)
+
+
+def _in_order(tapes: list[Tape]) -> Iterator[Outcomes]:
     """Each file keeps its order. Between files the earlier time goes first, then the first file."""
     while tapes := [tape for tape in tapes if len(tape.ahead)]:
         # Nothing still unread can come before the end of the batch that ends soonest.

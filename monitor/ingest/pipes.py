@@ -3,30 +3,32 @@
 import os
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from monitor.config.schema import Fields
-from monitor.ingest.jsonl import JsonLines
-from monitor.ingest.lines import BLOCK
+from monitor.core.messages import InputError
+from monitor.ingest.formats import Reader
+from monitor.ingest.formats.lines import BLOCK
+from monitor.ingest.layout import Layout
 from monitor.ingest.rows import Rows
 
 
 class Pipe:
     """A thread does the waiting. Its queue is short, so a fast writer is held back."""
 
-    def __init__(self, origin: str, fields: Fields, descriptor: Callable[[], int]) -> None:
+    def __init__(self, origin: str, layout: Layout, descriptor: Callable[[], int]) -> None:
         self._origin = origin
-        self._format = JsonLines(origin, fields)
+        self._reader = Reader(origin, layout)
+        self._trouble: list[str] = []
         self._chunks: queue.Queue[bytes] = queue.Queue(256)
         self._ending = f"{origin} has ended, so no more records will come from it."
         self._ended = self._settled = False
         threading.Thread(target=self._read, args=(descriptor,), daemon=True).start()
 
     @staticmethod
-    def named(path: Path, fields: Fields) -> "Pipe":
+    def named(path: Path, layout: Layout) -> "Pipe":
         # Open for writing too, so that the pipe does not end when one writer closes it.
-        return Pipe(str(path), fields, lambda: os.open(path, os.O_RDWR))
+        return Pipe(str(path), layout, lambda: os.open(path, os.O_RDWR))
 
     def _read(self, descriptor: Callable[[], int]) -> None:
         try:
@@ -38,18 +40,29 @@ class Pipe:
         self._chunks.put(b"")
 
     def poll(self) -> list[Rows]:
+        try:
+            batches = list(self._take())
+        except InputError as error:
+            self._trouble = [" ".join(str(error).split("\n"))]
+            return []
+        if any(len(rows.lines) for rows in batches):
+            self._trouble = []
+        return batches
+
+    def _take(self) -> Iterator[Rows]:
         data, last = bytearray(), None
         while len(data) < BLOCK and not self._chunks.empty():
             data += (last := self._chunks.get())
-        if last is None:
-            rows = None if self._settled else self._format.settle()
+        if last is not None:
+            self._ended, self._settled = not last, False
+            yield from self._reader.feed(bytes(data))
+            yield from self._reader.finish() if self._ended else ()
+        elif not self._settled:
             self._settled = True
-            return [rows] if rows else []
-        self._ended, self._settled = not last, False
-        return [self._format.feed(bytes(data)), *([self._format.finish()] if self._ended else [])]
+            yield from self._reader.settle()
 
     def notices(self) -> list[str]:
-        return [self._ending] if self._ended else []
+        return self._trouble + [self._ending] * self._ended
 
     def close(self) -> None:
         """A read cannot be interrupted, so the thread ends with the process."""

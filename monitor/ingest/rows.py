@@ -1,15 +1,17 @@
-"""What a format makes of its input: a column for each role, and the lines it had to reject."""
+"""What a format makes of its input: the wanted columns, and the lines it had to reject."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
-from monitor.config.schema import Fields
 from monitor.core.arrays import Ints
-from monitor.core.columns import Values
+from monitor.core.columns import Column, Problems, Values
 from monitor.core.messages import printable
+from monitor.ingest.layout import Layout, Wanted
 
-Reason: TypeAlias = Literal["malformed", "too_long", "incomplete", "class", "weight", "time"]
+Reason: TypeAlias = Literal[
+    "malformed", "too_long", "incomplete", "class", "score", "weight", "time"
+]
 REASONS: tuple[Reason, ...] = get_args(Reason)
 
 
@@ -19,26 +21,27 @@ class Rejection:
     line: int
     reason: Reason
     message: str
+    ambiguous: bool = False
+    """A setting is missing, so the records that are left would be a biased sample."""
 
     def __str__(self) -> str:
-        return f"{printable(self.origin)}:{self.line}: rejected: {self.message}"
+        verdict = "" if self.ambiguous else "rejected: "
+        return f"{printable(self.origin)}:{self.line}: {verdict}{self.message}"
 
 
 @dataclass(frozen=True)
 class Rows:
     origin: str
     """The file that the rows come from."""
-    fields: Fields
-    columns: dict[str, Values]
-    """By role."""
+    layout: Layout
     lines: Ints
     """The line of each row, from 1."""
-    names_in: Callable[[int], list[str]]
-    """The fields that a row does have, for when it lacks one that it needs."""
+    names: dict[Wanted, Column[Any]]
+    """The wanted columns of that kind, as far as the input has them."""
+    values: dict[Wanted, Values]
+    """Those of the other kinds."""
     rejected: list[Rejection] = field(default_factory=list)
-
-
-def match_name(wanted: str, names: Iterable[str]) -> str | None:
-    """The name itself, or else the one name that differs from it only in case or outer spaces."""
-    close = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
-    return wanted if wanted in close else close[0] if len(close) == 1 else None
+    problems: Problems = field(default_factory=dict)
+    """Rows that are among the columns, but have a value that could not be read."""
+    fields_in: Callable[[int], list[str]] | None = None
+    """Where rows differ in their fields, those that one has."""

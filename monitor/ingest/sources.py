@@ -1,10 +1,10 @@
 """Live sources: what they have in common, and which kind a config asks for."""
 
-import sys
-from typing import Protocol
+from typing import Any, Protocol
 
 from monitor.config.schema import STANDARD_INPUT, Model
 from monitor.ingest.files import FollowedFiles, Identity
+from monitor.ingest.layout import Layout
 from monitor.ingest.pipes import Pipe
 from monitor.ingest.rows import Rows
 
@@ -21,13 +21,14 @@ class Source(Protocol):
 
 def open_sources(model: Model) -> list[Source]:
     sources: list[Source] = []
-    claimed: set[Identity] = set()
+    claimed: dict[Any, set[Identity]] = {}
     for source in model.sources:
-        fields = model.fields.under(source.fields)
+        layout = Layout.of(model, source)
         if source.file == STANDARD_INPUT:
-            sources.append(Pipe("<stdin>", fields, lambda: sys.stdin.fileno()))
+            sources.append(Pipe("<stdin>", layout, lambda: 0))
         elif source.file.is_fifo():
-            sources.append(Pipe.named(source.file, fields))
+            sources.append(Pipe.named(source.file, layout))
         else:
-            sources.append(FollowedFiles(source.file, fields, claimed))
+            files = claimed.setdefault(frozenset(layout.where.items()), set())
+            sources.append(FollowedFiles(source.file, layout, files))
     return sources

@@ -1,6 +1,6 @@
 """`make bench`: each path that users call, against its peer doing the same work in the same run.
 
-Give words as arguments to run only the comparisons whose titles hold one of them.
+Give words as arguments to run only the lines whose titles hold one of them.
 """
 
 import sys
@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.benchmarks import in_process, processes
 
 ROUNDS = 3
+MOST_MEMORY = 300
 
 
 def seconds(work):
@@ -19,21 +20,23 @@ def seconds(work):
     return time.perf_counter() - start
 
 
-def main(words):
-    print(f"{'':62} {'ours':>7} {'peer':>7} {'ratio':>6} {'target':>6}")
-    print(f"{'':62} {'millions a second':>15}")
-    with tempfile.TemporaryDirectory() as folder:
-        for title, count, ours, peer, target in (
-            *in_process.cases(),
-            *processes.cases(Path(folder)),
-        ):
-            if not words or any(word in title for word in words):
-                # In turns, so that a slow spell of the machine falls on both.
-                rounds = [(seconds(ours), seconds(peer)) for _ in range(ROUNDS)]
-                our, their = (count / min(times) / 1e6 for times in zip(*rounds, strict=True))
-                verdict = "" if our / their >= target else "  missed"
-                figures = f"{our:7.2f} {their:7.2f} {our / their:5.1f}x {target:5}x"
-                print(f"{title:62} {figures}{verdict}", flush=True)
+def main(words, folder):
+    def chosen(title):
+        return not words or any(word in title for word in words)
+
+    print(f"{'Thousands a second, best of three':62} {'ours':>7} {'peer':>7}  ratio target")
+    for title, count, ours, peer, target in (*in_process.cases(), *processes.cases(folder)):
+        if chosen(title):
+            # In turns, so that a slow spell of the machine falls on both.
+            rounds = [(seconds(ours), seconds(peer)) for _ in range(ROUNDS)]
+            our, their = (count / min(times) / 1e3 for times in zip(*rounds, strict=True))
+            figures = f"{our:7,.0f} {their:7,.0f} {our / their:5.1f}x {target:5}x"
+            print(f"{title:62} {figures}{'  missed' * (our / their < target)}", flush=True)
+    for title, path in processes.memory_cases(folder):
+        if chosen(title):
+            peak = processes.replay(path())
+            print(f"{title:62} {peak:4.0f} MB{'  missed' * (peak > MOST_MEMORY)}", flush=True)
 
 
-main(sys.argv[1:])
+with tempfile.TemporaryDirectory() as scratch:
+    main(sys.argv[1:], Path(scratch))

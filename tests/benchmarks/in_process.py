@@ -5,11 +5,13 @@ from functools import partial
 
 import numpy as np
 from river import metrics, utils
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import average_precision_score, confusion_matrix, roc_auc_score
 
-from monitor import Monitor
+import monitor.river
+from monitor import Last, Monitor
 
 EVENTS = 300_000
+TIMES = [datetime(2026, 3, 1) + timedelta(seconds=n / 20) for n in range(EVENTS)]
 
 
 def outcomes(count, classes):
@@ -37,13 +39,13 @@ def our_loop(pairs, read=None):
 
 
 def river_loop(pairs, read=None, metric=metrics.Recall):
-    """Both sides read the clock for each event."""
+    """Our side reads the clock for each event. River is spared that: its times are made already."""
     everything, last, hour = river_windows()
-    recall, now = metric(cm=(last if read == "1k" else hour).obj), datetime.now
-    for label, prediction in pairs:
+    recall = metric(cm=(last if read == "1k" else hour).obj)
+    for (label, prediction), time in zip(pairs, TIMES, strict=True):
         everything.update(label, prediction)
         last.update(label, prediction)
-        hour.update(label, prediction, t=now())
+        hour.update(label, prediction, t=time)
         if read:
             recall.get()
 
@@ -60,6 +62,42 @@ def our_batch(labels, predictions):
     return m["all"].recall()
 
 
+def feed(make, pairs, every):
+    """Update a River metric, and read it now and then."""
+    metric = make()
+    for count, (label, prediction) in enumerate(pairs):
+        metric.update(label, prediction)
+        if count % every == 0:
+            metric.get()
+
+
+def our_areas(labels, scores):
+    m = Monitor()
+    m.update_many(labels, scores=scores)
+    return m["all"].average_precision(), m["all"].roc_auc()
+
+
+def their_areas(labels, scores):
+    return average_precision_score(labels, scores), roc_auc_score(labels, scores)
+
+
+def river_metric_cases(pairs):
+    scores = np.random.default_rng(0).random(len(pairs)).tolist()
+    scored = [(label, score) for (label, _), score in zip(pairs, scores, strict=True)]
+    recalls = (
+        partial(monitor.river.Recall, Last(1000)),
+        partial(utils.Rolling, metrics.Recall, 1000),
+    )
+    areas = partial(monitor.river.ROCAUC, Last(1000)), partial(metrics.RollingROCAUC, 1000)
+    for title, makers, events, every in (
+        ("Recall, read each time / Rolling", recalls, pairs, 1),
+        ("ROCAUC, read every 1,000 / RollingROCAUC", areas, scored, 1000),
+        ("ROCAUC, read each time / RollingROCAUC", areas, scored[:5000], 1),
+    ):
+        sides = (partial(feed, make, events, every) for make in makers)
+        yield f"monitor.river {title}", len(events), *sides, 2
+
+
 def cases():
     two, five = (list(zip(*(c.tolist() for c in outcomes(EVENTS, n)), strict=True)) for n in (2, 5))
     yield "update / River loop", EVENTS, partial(our_loop, two), partial(river_loop, two), 10
@@ -72,7 +110,7 @@ def cases():
     )
     for title, pairs, window, metric, target in (
         ("recall of the last 1,000", two, "1k", metrics.Recall, 4),
-        ("recall of the last hour", two, "1h", metrics.Recall, 4),
+        ("recall of the last hour", two, "1h", metrics.Recall, 2),
         ("macro recall, 5 classes", five, "1k", metrics.MacroRecall, 2),
     ):
         sides = partial(our_loop, pairs, window), partial(river_loop, pairs, window, metric)
@@ -82,3 +120,7 @@ def cases():
         sides = partial(our_batch, *arrays), partial(confusion_matrix, *arrays)
         title = f"update_many, {count:,} of {classes:,} classes / confusion_matrix"
         yield title, count, *sides, 4 if count > 1000 else 2
+    arrays = outcomes(2_000_000, 2)[0], np.random.default_rng(0).random(2_000_000)
+    sides = partial(our_areas, *arrays), partial(their_areas, *arrays)
+    yield "update_many and both areas / scikit-learn", 2_000_000, *sides, 2
+    yield from river_metric_cases(two)

@@ -1,2 +1,120 @@
+"""Whole processes on files, start-up included."""
+
+import functools
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+ROWS = 2_000_000
+PEERS = Path(__file__).with_name("peers.py")
+CONFIG = """
+listen: 127.0.0.1:0
+evaluate_every: {rows}
+models:
+  m:
+    positive: 1
+    segments: [country]
+    sources: [{{file: "{path}"}}]
+    alerts: [{{name: Done, metric: recall, window: 1k, above: 0}}]
+"""
+
+
+def frame(rows, classes, gap, iso, start=0):
+    """Predictions `gap` seconds apart, with an id, a score and a segment of 20 values."""
+    rng = np.random.default_rng(start)
+    ids = np.arange(start, start + rows)
+    labels = (
+        (rng.random(rows) < 0.3).astype(int) if classes == 2 else rng.integers(0, classes, rows)
+    )
+    scores = 1 / (1 + np.exp(-rng.normal(np.where(labels == 1, 1.5, -1.5), 1.2)))
+    guesses = np.where(rng.random(rows) < 0.85, labels, rng.integers(0, classes, rows))
+    times = pl.Series(np.round(1.6e9 + ids * gap, 3))
+    if iso:
+        times = (times * 1000).cast(pl.Int64).cast(pl.Datetime("ms")).dt.strftime("%FT%T%.3fZ")
+    return pl.DataFrame(
+        {
+            "id": ids,
+            "time": times,
+            "country": pl.Series([f"C{n}" for n in range(20)]).gather(rng.integers(0, 20, rows)),
+            "score": scores.round(6),
+            "prediction": (scores >= 0.5).astype(int) if classes == 2 else guesses,
+            "label": labels,
+        }
+    )
+
+
+@functools.cache
+def sample(folder, extension, rows=ROWS, classes=2, gap=0.1, iso=False):
+    path = folder / f"{rows}-{classes}-{gap}-{iso}.{extension}"
+    if extension == "parquet":
+        frame(rows, classes, gap, iso).write_parquet(path)
+        return path
+    with path.open("wb") as file:
+        for start in range(0, rows, ROWS):
+            part = frame(min(rows, ROWS), classes, gap, iso, start)
+            if extension == "csv":
+                part.write_csv(file, include_header=not start)
+            else:
+                part.write_ndjson(file)
+    return path
+
+
+def python(*args):
+    """Run Python, and give its peak memory in MB."""
+    # A child starts with its parent's peak, so a small process stands between us and it.
+    launcher = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-S", "-c", launcher, sys.executable, *map(str, args)]
+    return int(subprocess.check_output(command)) / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def replay(path):
+    return python("-m", "monitor", "replay", path, "--segment", "country")
+
+
+def run(path):
+    """Follow the file until a rule that is evaluated after its last record fires."""
+    config = path.with_suffix(".yaml")
+    config.write_text(CONFIG.format(rows=ROWS, path=path))
+    command = [sys.executable, "-m", "monitor", "run", config]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "Done firing" in line)
+        process.terminate()
+
+
 def cases(folder):
-    return []
+    def case(title, ours, peer, target, extension, **shape):
+        path = functools.partial(sample, folder, extension, **shape)
+        sides = (lambda: ours(path())), (lambda: python(PEERS, peer, path()))
+        return title, shape.get("rows", ROWS), *sides, target
+
+    river, pandas = "river_pipeline", "pandas_report"
+    yield case("replay JSON Lines, epoch times / River pipeline", replay, river, 10, "jsonl")
+    yield case(
+        "replay JSON Lines, ISO times / River pipeline", replay, river, 10, "jsonl", iso=True
+    )
+    yield case(
+        "replay JSON Lines, a record every 30s / River pipeline", replay, river, 2, "jsonl", gap=30
+    )
+    yield case("run, following JSON Lines / River pipeline", run, river, 10, "jsonl")
+    yield case("replay CSV / pandas report", replay, pandas, 2, "csv", iso=True)
+    yield case("replay Parquet / pandas report", replay, pandas, 2, "parquet")
+    yield case("replay CSV, 1,000 rows / pandas report", replay, pandas, 2, "csv", rows=1000)
+    yield case("replay CSV, 20 classes / pandas report", replay, pandas, 2, "csv", classes=20)
+    yield case("replay CSV, 1,000 classes / pandas report", replay, pandas, 2, "csv", classes=1000)
+
+
+def memory_cases(folder):
+    for extension in ("jsonl", "csv", "parquet"):
+        for rows in (ROWS, 10 * ROWS):
+            yield (
+                f"memory, {extension}, {rows:,} rows",
+                functools.partial(sample, folder, extension, rows),
+            )
+    yield "memory, csv, 1,000 classes", functools.partial(sample, folder, "csv", classes=1000)

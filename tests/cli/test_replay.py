@@ -120,6 +120,11 @@ models:
         ("", "Give a FILE"),
         ("absent.jsonl", "Cannot read absent.jsonl: No such file"),
         ("p.jsonl empty.jsonl", "empty.jsonl has no usable record"),
+        ("p.jsonl --segment land", 'No record has a segment in the field "land"'),
+        ("p.jsonl --score p", 'No record has a score in the field "p"'),
+        ("p.jsonl --where label=7", '"label" has only been "0", "1"'),
+        ("p.jsonl --timezone Mars", "--timezone: there is no time zone"),
+        ("p.jsonl --threshold 2", "outside the range"),
         (
             "p.jsonl --label truth",
             'no label in the field "truth". The record has "label", "prediction"',
@@ -177,3 +182,13 @@ def test_the_samples_are_what_their_script_writes(tmp_path):
     runpy.run_path(str(CONFIGS / "samples/generate.py"))["write"](tmp_path)
     for sample in CONFIGS.glob("samples/*.jsonl"):
         assert (tmp_path / sample.name).read_text() == sample.read_text()
+
+
+def test_many_files_are_read_in_order_of_time(write, replay):
+    for day in range(40):
+        write(
+            f"{-day}.jsonl",
+            [{**RECORDS[0], "time": START + 86_400 * day + n} for n in range(day + 1)],
+        )
+    windows = replay("./*.jsonl")["windows"]
+    assert (windows["all"]["outcomes"], windows["1h"]["outcomes"]) == (820, 40)

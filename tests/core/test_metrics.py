@@ -42,7 +42,8 @@ def test_with_nothing_flagged_only_precision_is_undefined():
 
 @pytest.mark.parametrize("name", METRICS)
 def test_every_metric_of_an_empty_window_is_undefined(name):
-    for monitor in (Monitor(), Monitor("x"), Monitor(classes=["a", "b", "c"])):
+    many = [Monitor(classes=["a", "b", "c"])] * (METRICS[name].source == "classes")
+    for monitor in (Monitor(), Monitor("x"), *many):
         assert all(math.isnan(getattr(monitor[w], name)()) for w in monitor)
 
 

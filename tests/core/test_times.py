@@ -21,6 +21,15 @@ SAME_INSTANT = [
     "2026-03-01 10:00:00 +0200",
     " 2026-03-01T08:00 ",
     "20260301T080000Z",
+    "2026-03-01T03:00:00-05:00",
+    "2026/03/01 08:00",
+    "2026-3-1 8:00:00",
+    "01.03.2026 08:00",
+    "1 Mar 2026 8:00 AM",
+    "March 1st, 2026, 8:00",
+    "01-Mar-2026 08:00:00",
+    "Sun, 01 Mar 2026 08:00:00 GMT",
+    "01/Mar/2026:10:00:00 +0200",
     *(int(START) * 1000**n for n in range(4)),
     START,
     "1772352000",
@@ -31,7 +40,7 @@ SAME_INSTANT = [
     np.datetime64("2026-03-01T08:00:00"),
 ]
 NOT_THERE = [None, "", math.nan, pd.NaT, np.datetime64("NaT")]
-NOT_TIMES = ["yesterday", "3/4/2026", "2026-13-01", True, math.inf, 1e30, [1], {}]
+NOT_TIMES = ["yesterday", "2026-13-01", True, math.inf, 1e30, [1], {}]
 
 
 @pytest.mark.parametrize("value", SAME_INSTANT, ids=str)
@@ -50,7 +59,7 @@ def test_a_column_reads_as_its_values_do_whatever_their_neighbours(zone):
         times, problems = parser.parse_many(values)
         for row, value in enumerate(values):
             if any(value is bad for bad in NOT_TIMES):
-                assert "neither ISO 8601 nor an epoch time" in problems[row]
+                assert "neither ISO 8601 nor an epoch time" in str(problems[row])
             else:
                 assert row not in problems
                 assert times[row] == pytest.approx(parser.parse(value), abs=1e-6, nan_ok=True), (
@@ -62,6 +71,28 @@ def test_a_time_without_a_zone_is_in_the_configured_one_summer_and_winter():
     parser = TimeParser(ZoneInfo("Europe/Berlin"))
     times, _ = parser.parse_many(["2026-03-01 09:00:00", "2026-07-01 10:00:00"])
     assert times.tolist() == [START, datetime(2026, 7, 1, 8, tzinfo=UTC).timestamp()]
+
+
+@pytest.mark.parametrize("text", ["3/4/2026", "25/3/2026 10:00", "3-4-2026", "3/4/26"])
+def test_a_date_whose_order_is_not_known_asks_for_a_format(text):
+    with pytest.raises(InputError, match="time_format"):
+        TimeParser().parse(text)
+
+
+def test_a_format_reads_text_and_whole_numbers():
+    assert TimeParser(format="%d/%m/%Y %H:%M").parse("1/3/2026 08:00") == START
+    times, problems = TimeParser(format="%Y%m%d%H").parse_many(
+        [2026030108, None, "2026-03-01T08:00", "x"]
+    )
+    assert times[[0, 2]].tolist() == [START, START]
+    assert list(problems) == [3]
+
+
+def test_naive_arrays_follow_the_zone_through_a_change_of_clocks():
+    local = pd.date_range("2026-03-28", "2026-03-30", freq="17min")
+    local = local[local.hour != 2]
+    times, _ = TimeParser(ZoneInfo("Europe/Berlin")).parse_many(local.to_numpy())
+    assert times.tolist() == [t.timestamp() for t in local.tz_localize("Europe/Berlin")]
 
 
 @pytest.mark.parametrize(

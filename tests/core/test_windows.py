@@ -12,6 +12,7 @@ from monitor.core.classes import Classes
 from monitor.core.outcomes import Outcomes
 from monitor.core.tally import Tally
 from monitor.core.ticks import Ticks
+from monitor.core.vocabulary import Vocabulary
 from tests.oracle import START, WINDOWS, Event, expected, held, in_batches, lookup, stream
 
 KINDS = {
@@ -32,8 +33,13 @@ def feed(monitor, events):
 
 
 def flat(report, path=()):
+    """Each number under its path. Which of two pairs tied by weight comes first is left out."""
+    if "most_confused" in path:
+        return {(*path, place): pair["count"] for place, pair in enumerate(report)}
+    if isinstance(report, list):
+        report = dict(enumerate(report))
     if not isinstance(report, dict):
-        return {} if isinstance(report, str) else {path: report}
+        return {(*path, report): 0} if isinstance(report, str | None) else {path: report}
     return {k: v for key, inner in report.items() for k, v in flat(inner, (*path, key)).items()}
 
 
@@ -111,14 +117,14 @@ def test_reads_stay_right_across_many_full_logs(length):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_preview_of_many_ticks_equals_the_naive_window_at_each(seed, weighted):
     rng, events = random.Random(seed), stream(seed, 150, (0, 1, 2), weighted)
-    tally, done = Tally(Classes(None, [0, 1, 2]), WINDOWS, [1]), 0
+    tally, done = Tally(Vocabulary(Classes(None, [0, 1, 2])), WINDOWS), 0
     clock = np.maximum.accumulate([event.time for event in events])
     for batch in in_batches(events, seed):
         outcomes = Outcomes(*map(np.array, zip(*batch, strict=True)))
         cuts = np.sort(rng.choices(range(1, len(batch) + 1), k=rng.randint(1, 25)))
         ticks = Ticks(cuts, clock[done + cuts - 1])
         for name, spec in SPECS.items():
-            ((_, counts),) = tally.preview(name, outcomes, ticks)
+            ((_, counts),) = tally.preview(name, "classes", outcomes, ticks)
             for tick, (cut, now) in enumerate(zip(ticks.cuts, ticks.times, strict=True)):
                 window = held(spec, events[: done + cut], now)
                 missed = sum(e.weight * s for e, s in window if e.label == 1 != e.prediction)

@@ -1,8 +1,10 @@
 """The test does the polling, so nothing sleeps."""
 
+import gzip
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from monitor import InputError
@@ -26,7 +28,9 @@ def follow():
             labels = []
             while batches := [rows for source in sources for rows in source.poll()]:
                 for rows in batches:
-                    labels += [*rows.columns["label"], *(f"line {r.line}" for r in rows.rejected)]
+                    column = rows.names[rows.layout.role("label")]
+                    labels += [int(column.values[place]) for place in column.index]
+                    labels += [f"line {rejection.line}" for rejection in rows.rejected]
             return labels
 
         news.notices = sources[0].notices
@@ -113,3 +117,29 @@ def test_brackets_in_an_existing_name_are_no_pattern(write, follow):
 def test_a_file_that_cannot_be_read_is_an_error_at_the_start(write, follow, name, cause):
     with pytest.raises(InputError, match=cause):
         follow(name)
+
+
+def test_a_csv_file_is_followed_from_before_its_header(write, follow):
+    news = follow(write("p.csv", "Export\n"))
+    assert news() == []
+    assert 'no column "label"' in news.notices()[0]
+    write("p.csv", "prediction;label\n0;1\n0;2", "a")
+    assert (news(), news.notices()) == ([1], [])
+    write("p.csv", "3\n", "a")
+    assert news() == [23]
+
+
+def test_a_gzip_file_is_read_as_it_is_written(write, follow):
+    data = gzip.compress(b"label,prediction\n1,0\n") + gzip.compress(b"2,0\n")
+    news = follow(write("p.csv.gz", data[:15]))
+    assert news() == []
+    write("p.csv.gz", data[15:], "a")
+    assert news() == [1, 2]
+
+
+def test_a_parquet_file_is_read_once_when_it_is_complete(write, follow):
+    data = pd.DataFrame(records(1, 2)).to_parquet()
+    news = follow(write("p.parquet", data[:-20]))
+    assert news() == []
+    write("p.parquet", data[-20:], "a")
+    assert (news(), news(), news.notices()) == ([1, 2], [], [])

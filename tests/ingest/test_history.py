@@ -1,12 +1,14 @@
 import json
 import random
+from pathlib import Path
 
 import pytest
 
-from monitor.config.schema import Fields, Model
+from monitor.config.schema import Model, Source
 from monitor.ingest.decoder import Decoder
+from monitor.ingest.formats import Reader
 from monitor.ingest.history import Tape, merge
-from monitor.ingest.jsonl import JsonLines
+from monitor.ingest.layout import Layout
 from tests.oracle import in_batches
 
 
@@ -23,8 +25,13 @@ def test_files_merge_by_time_however_they_are_read(seed):
             lines.append(
                 json.dumps({"label": f"{file}/{row}", "prediction": 1, "time": time}) + "\n"
             )
-        format = JsonLines("f", Fields())
-        rows = [format.feed("".join(batch).encode()) for batch in in_batches(lines, seed + file)]
+        reader = Reader("f", Layout.of(Model(), Source(file=Path("f"))))
+        blocks = ("".join(batch).encode() for batch in in_batches(lines, seed + file))
+        rows = [rows for block in blocks for rows in reader.feed(block)]
         tapes.append(Tape(iter(rows), decoder, wall=1e9))
-    order = [decoder.classes.names[code] for outcomes in merge(tapes) for code in outcomes.labels]
+    order = [
+        decoder.vocabulary.classes.names[code]
+        for outcomes in merge(tapes)
+        for code in outcomes.labels
+    ]
     assert order == [f"{file}/{row}" for _, file, row in sorted(keyed)]

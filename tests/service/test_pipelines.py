@@ -100,3 +100,23 @@ def test_a_notice_is_logged_once(service, caplog):
         report = service(2, [{"label": "yes", "prediction": "no", "time": "2099-01-01"}])
     assert len(report["notices"]) == len(caplog.messages) == 2
     assert '"1" has not been seen, only "no", "yes"' in caplog.messages[0]
+
+
+def test_a_followed_csv_gives_segments_scores_and_alerts_on_them(write, clock):
+    config = """
+    models:
+      m:
+        positive: 1
+        segments: [land]
+        sources: [{file: p.csv}]
+        alerts: [{name: Ranking, metric: roc_auc, window: 1h, below: 0.6}]
+    """
+    write("p.csv", "label;score;land\n" + "1;0,25;DE\n0;0,75;FR\n" * 20)
+    pipelines = Pipelines(load(write("m.yaml", config)), clock)
+    pipelines.poll()
+    clock.time += 10
+    pipelines.poll()
+    report = pipelines.report()["models"]["m"]
+    pipelines.close()
+    assert report["windows"]["recent"]["segments"]["land"]["DE"]["recall"] == 0
+    assert (state(report), report["alerts"][0]["value"]) == ("firing", 0)

@@ -8,8 +8,8 @@ from monitor.core.arrays import Floats
 from monitor.core.tables import Batch
 from monitor.core.ticks import Ticks
 
-EVENT, TIME, WEIGHT = 4, 2, 3
-"""An event takes four places in a log: its two cells, its time and its weight."""
+EVENT, TIME, WEIGHT, EXTRAS = 5, 2, 3, 4
+"""An event takes five places in a log: its two cells, its time, its weight, and whatever else."""
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """Picking fields out of JSON objects by dotted path, without building the rest of the object."""
 
 import itertools
-from collections.abc import Iterable, Iterator
-from operator import attrgetter
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import msgspec
 
-from monitor.ingest.rows import match_name
+from monitor.ingest.formats.names import close_names
 
 
 def _splits(path: str) -> Iterator[tuple[str, str]]:
@@ -27,8 +27,15 @@ def paths_in(record: dict[str, Any], depth: int = 4) -> Iterator[str]:
 
 def spellings(path: str, example: dict[str, Any]) -> list[str]:
     """The path, and how the example spells it if that is different."""
-    found = match_name(path, itertools.islice(paths_in(example), 10_000))
-    return [path] if found in (None, path) else [path, str(found)]
+    found = close_names(path, itertools.islice(paths_in(example), 10_000))
+    return [path, *found] if len(found) == 1 and found != [path] else [path]
+
+
+@cache
+def _getter(slot: str) -> Callable[[list[Any]], list[Any]]:
+    """Twice as quick as `attrgetter`. The slot is a name of our own, never the user's."""
+    getter: Callable[[list[Any]], list[Any]] = eval(f"lambda records: [r.{slot} for r in records]")
+    return getter
 
 
 class Picker:
@@ -74,11 +81,11 @@ class Picker:
         return values
 
     def _candidates(self, records: list[Any], path: str) -> Iterator[list[Any]]:
-        yield list(map(attrgetter(self._slots[path]), records))
+        yield _getter(self._slots[path])(records)
         for key, rest in _splits(path):
             if picker := self._inner.get(key):
                 empty, kind = picker.type(), picker.type
-                values = map(attrgetter(self._slots[key]), records)
+                values = _getter(self._slots[key])(records)
                 yield from picker._candidates(
                     [v if type(v) is kind else empty for v in values], rest
                 )

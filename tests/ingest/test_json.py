@@ -1,14 +1,12 @@
-import itertools
 import json
 import random
 import tracemalloc
 
 import pytest
 
-from monitor.config.schema import Fields, Model
-from monitor.ingest.decoder import Decoder
-from monitor.ingest.jsonl import JsonLines
-from monitor.ingest.lines import BLOCK, LONGEST_LINE
+from monitor import InputError
+from monitor.ingest.formats.lines import BLOCK, LONGEST_LINE
+from tests.ingest.reading import cut_up, read
 
 GOOD = b'{"label": "a", "prediction": "b"}'
 BAD = [
@@ -33,21 +31,9 @@ BAD = [
     (b'{"label": "z", "prediction": "z", "w": -1}', "weight", "weight -1.0 is not between"),
     (b'{"label": "z", "prediction": "z", "w": NaN}', "weight", "weight nan"),
     (b'{"label": "z", "prediction": "z", "w": "a lot"}', "weight", "not a number"),
+    (b'{"label": "z", "prediction": "z", "score": 7}', "score", "outside the range of scores"),
     (b'{"label": "z", "prediction": "z", "time": "noon"}', "time", 'time "noon" is neither'),
 ]
-
-
-def read(chunks, max_classes=100, **fields):
-    """The pairs, the rejections and the decoder."""
-    rejections, pairs = [], []
-    decoder = Decoder(Model(max_classes=max_classes), rejections.append)
-    format = JsonLines("f", Fields(**fields))
-    for rows in [*map(format.feed, chunks), format.finish()]:
-        outcomes, names = decoder.decode(rows), decoder.classes.names
-        pairs += [
-            names[y] + names[p] for y, p in zip(outcomes.labels, outcomes.predictions, strict=True)
-        ]
-    return pairs, rejections, decoder
 
 
 @pytest.mark.parametrize(("line", "reason", "message"), BAD, ids=[case[2] for case in BAD])
@@ -57,7 +43,7 @@ def test_a_bad_line_is_named_and_tallied_and_costs_no_neighbour(line, reason, me
     assert (rejection.line, rejection.reason) == (3, reason)
     assert message in rejection.message
     assert (decoder.read, decoder.rejected[reason]) == (3, 1)
-    assert sorted(decoder.classes.names) == ["a", "b"]
+    assert sorted(decoder.vocabulary.classes.names) == ["a", "b"]
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -67,8 +53,7 @@ def test_the_result_does_not_depend_on_where_reads_end(seed):
     bad = [line for line, *_ in BAD if len(line) < 100]
     lines = rng.choices([*good * 8, *bad, b"", b" \r"], k=150)
     data = b"\n".join(lines)
-    cuts = [0, *sorted(rng.sample(range(len(data)), 10 * seed)), len(data)]
-    pairs, rejections, _ = read([data[a:b] for a, b in itertools.pairwise(cuts)], weight="w")
+    pairs, rejections, _ = read(cut_up(data, seed), weight="w")
     assert pairs == [json.loads(line)["label"] + "é" for line in lines if line in good]
     assert [r.line for r in rejections] == [n for n, line in enumerate(lines, 1) if line in bad]
 
@@ -132,3 +117,36 @@ def test_a_missing_weight_counts_as_one_with_a_notice():
     pairs, _, decoder = read([GOOD + b'\n{"label": "a", "prediction": "a", "w": 3}'], weight="w")
     assert len(pairs) == 2
     assert decoder.notices() == ['1 record had no "w", and counted with a weight of 1.']
+
+
+def test_an_object_split_over_two_lines_is_not_made_up_for_by_two_on_one():
+    pairs, rejections, _ = read(
+        [b'{"x": {}\n,"label": 1, "prediction": 1}\n' + GOOD + GOOD + b"\n"]
+    )
+    assert (pairs, len(rejections)) == ([], 3)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("seed", range(8))
+def test_an_array_gives_its_elements_wherever_reads_end(seed, indent):
+    rng = random.Random(seed)
+    clutter = ['}, {"', "\\", '\\"]', [{"a": 1}, {"b": [2]}], float("nan"), "é\n"]
+    records = [
+        {"x": rng.choice(clutter), "label": rng.choice("abc"), "prediction": "p"} for _ in range(60)
+    ]
+    text = json.dumps([*records, {"last": 1}, 7], indent=indent, ensure_ascii=False)
+    pairs, rejections, _ = read(cut_up(b"\xef\xbb\xbf" + text.encode() + b"\n", seed), "f.json")
+    assert pairs == [record["label"] + "p" for record in records]
+    assert sorted(r.reason for r in rejections) == ["incomplete", "malformed"]
+    assert min(r.line for r in rejections) == text[: text.index('"last"')].count("\n") + (
+        not indent
+    )
+
+
+def test_a_json_file_may_hold_lines():
+    assert read([GOOD + b"\n" + GOOD], "f.json")[0] == ["ab", "ab"]
+
+
+def test_an_array_that_is_cut_short_is_an_error():
+    with pytest.raises(InputError, match=r"f\.json:2: the JSON array does not end"):
+        read([b"[\n" + GOOD + b"," + GOOD[:9]], "f.json")

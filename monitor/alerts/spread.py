@@ -1,0 +1,72 @@
+"""How a figure ranged over a history, to help choose a rule's limit."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from monitor.alerts.states import Change, Readings
+from monitor.config.schema import Rule
+from monitor.core.figures import Figure
+from monitor.core.metrics import METRICS
+from monitor.core.spans import Span
+from monitor.core.tally import Tally
+
+_BINS = 10_000
+_CLASSES_FOR_EACH_SKIP = 32
+
+
+class Spread:
+    """Watches a figure as a rule would, at each tick with trials enough, but never fires."""
+
+    deadline = None
+
+    def __init__(self, window: str, figure: Figure, every: Span) -> None:
+        self.rule = Rule(name="", metric=figure.metric.name, window=window)
+        self.figure = figure
+        self._every = every
+        self._lowest = math.inf
+        self._ticks = np.zeros(_BINS + 2)
+        """For each value, how many ticks saw it. The last place is for those that were blind."""
+        self._latest: tuple[float, int] | None = None
+
+    def evaluate(self, readings: Readings) -> Iterator[Change]:
+        blind = readings.blind(self.rule.min_support)
+        self._lowest = float(readings.values.min(initial=self._lowest, where=~blind))
+        bins = np.where(blind, _BINS + 1, readings.values * _BINS + 0.5).astype(np.intp)
+        progress = readings.times if self._every.timed else readings.outcomes
+        since, held = self._latest or (progress[0], bins[0])
+        # A reading stands for the ticks that were skipped after it too.
+        spans = np.ceil(np.diff(progress, prepend=since) / self._every.size - 1e-3)
+        self._ticks += np.bincount(np.append(held, bins[:-1]), spans, _BINS + 2)
+        self._latest = progress[-1], bins[-1]
+        return iter(())
+
+    def summary(self) -> dict[str, float]:
+        if self._latest is None or math.isinf(self._lowest):
+            return dict.fromkeys(("lowest", "p1", "median"), math.nan)
+        ticks = self._ticks.copy()
+        ticks[self._latest[1]] += 1
+        below = ticks[:-1].cumsum()
+        p1, median = (below.searchsorted(below[-1] * np.array([0.01, 0.5])) / _BINS).tolist()
+        return {
+            "lowest": self._lowest,
+            "p1": max(p1, self._lowest),
+            "median": max(median, self._lowest),
+        }
+
+
+def spreads_of(tally: Tally, every: Span) -> tuple[list[Spread], Span]:
+    """Precision and recall in every window, and how often to read them.
+
+    A reading costs time for each class, so with many classes only some ticks are read.
+    """
+    classes = tally.classes
+    every = replace(every, size=every.size * (1 + len(classes.names) // _CLASSES_FOR_EACH_SKIP))
+    metrics = METRICS["precision"], METRICS["recall"]
+    figures = [Figure(metric, class_=classes.headline) for metric in metrics if classes.headline]
+    if not classes.headline or not (classes.positive or classes.closed):
+        # Without `positive`, a further class would turn the headline into the macro average.
+        figures += [Figure(metric, average="macro") for metric in metrics]
+    return [Spread(window, figure, every) for window in tally.specs for figure in figures], every

@@ -1,0 +1,120 @@
+"""Segments: the values of one field, and a class table for each of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from monitor.core.arrays import Floats, Ints
+from monitor.core.classes import ABSENT, Classes, spell
+from monitor.core.columns import Column
+from monitor.core.counts import Counts, cells_of, table_size
+from monitor.core.messages import InputError
+from monitor.core.outcomes import Outcomes
+from monitor.core.tables import Entries
+
+MAX_VALUES = 200
+MAX_SEGMENTS = 32
+NONE, OTHER = "(none)", "(other)"
+_CELLS_AT_ONCE = 1 << 18
+
+
+def name_of(value: Any) -> str:
+    """A segment value, spelt as a class would be. An odd value must not cost its outcome."""
+    try:
+        name = spell(value)
+    except InputError:
+        return OTHER
+    return NONE if name.lower() in ABSENT else name
+
+
+class Segment:
+    """The first `limit` values get codes of their own. Code 0 is no value, and 1 any other."""
+
+    def __init__(self, limit: int = MAX_VALUES) -> None:
+        self.limit = limit
+        self.codes = {NONE: 0, OTHER: 1}
+        self.overflowed = False
+
+    def encode(self, column: Column[Any]) -> Ints:
+        names = [name_of(value) for value in column.values]
+        if new := [place for place, name in enumerate(names) if name not in self.codes]:
+            if 0 < self._room() < len(new):
+                first_rows = np.unique(column.index, return_index=True)[1]
+                new.sort(key=first_rows.__getitem__)
+            for place in new:
+                if not self._room() and names[place] not in self.codes:
+                    self.overflowed = True
+                    break
+                self.codes.setdefault(names[place], len(self.codes))
+        return np.array([self.codes.get(name, 1) for name in names], np.intp).take(column.index)
+
+    def _room(self) -> int:
+        return self.limit + 2 - len(self.codes)
+
+
+@dataclass(frozen=True)
+class SegmentCounts:
+    """One segment in one window."""
+
+    values: list[str]
+    _table: Floats
+    _slots: Ints
+
+    def of(self, codes: slice | int) -> Counts:
+        """The counts of one value, or of several along a last axis."""
+        slots = self._slots[codes].T
+        dense = np.zeros((len(self._table), table_size(len(slots)), *slots.shape[1:]))
+        for cell in (1, 2, 3):
+            dense[:, cell::3] = self._table[:, np.where(slots < 0, 0, 3 * slots + cell)] * (
+                slots >= 0
+            )
+        return Counts(dense)
+
+    def groups(self) -> Iterator[tuple[list[str], Counts]]:
+        """Every value's counts, a few values at a time if there are many classes."""
+        at_once = max(1, _CELLS_AT_ONCE // table_size(self._slots.shape[1]))
+        for start in range(0, len(self.values), at_once):
+            yield self.values[start : start + at_once], self.of(slice(start, start + at_once))
+
+
+class SegmentTable:
+    """Laid out as the class table is, with a slot in place of each class: a value and a class.
+
+    The first slots are those of no value. So a segment that turns up late can start as a copy of
+    the class table.
+    """
+
+    def __init__(self, name: str, segment: Segment, classes: Classes) -> None:
+        self._name = name
+        self._segment = segment
+        self._classes = classes
+        self._used = len(classes.names)
+        self._slots: Ints = np.arange(self._used)[None]
+        """By value and class. -1 for a slot that has not been needed."""
+
+    @property
+    def size(self) -> int:
+        return table_size(self._used)
+
+    def _fit(self) -> None:
+        values, classes = len(self._segment.codes), len(self._classes.names)
+        if self._slots.shape != (values, classes):
+            slots, self._slots = self._slots, np.full((values, classes), -1)
+            self._slots[: len(slots), : slots.shape[1]] = slots
+
+    def entries(self, outcomes: Outcomes) -> Entries:
+        self._fit()
+        rows = outcomes.segments.get(self._name, 0) * self._slots.shape[1]
+        places = np.stack([rows + outcomes.labels, rows + outcomes.predictions])
+        slots = self._slots.take(places)
+        if len(new := np.unique(places[slots < 0])):
+            self._slots.put(new, np.arange(len(new)) + self._used)
+            self._used += len(new)
+            slots = self._slots.take(places)
+        return Entries(cells_of(slots[0], slots[1]), outcomes.amounts)
+
+    def read(self, table: Floats) -> SegmentCounts:
+        self._fit()
+        return SegmentCounts(list(self._segment.codes), table, self._slots.astype(np.int32))

@@ -1,0 +1,49 @@
+"""Every window at one moment. Later outcomes do not change it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from monitor.core.classes import Classes
+from monitor.core.counts import Counts
+from monitor.core.figures import Average, Figure
+from monitor.core.metrics import METRICS
+from monitor.core.pairs import Mistakes
+from monitor.core.scores import Scores
+from monitor.core.segments import SegmentCounts
+from monitor.core.windows import WindowSpec
+
+
+@dataclass(frozen=True)
+class WindowCounts:
+    spec: WindowSpec
+    counts: Counts
+    mistakes: Mistakes
+    scores: Scores | None
+    """None unless the model has scores and a positive class."""
+    segments: Mapping[str, SegmentCounts]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    classes: Classes
+    betas: tuple[float, ...]
+    min_recalls: tuple[float, ...]
+    threshold: float
+    windows: Mapping[str, WindowCounts]
+    notices: list[str]
+
+    def figures(self, names: Iterable[str], average: Average | None = None) -> Iterator[Figure]:
+        """The named metrics, with F-beta once for each beta."""
+        for name in names:
+            for beta in self.betas if name == "fbeta" else [None]:
+                yield Figure(METRICS[name], beta, average=average)
+
+    def headline(self, window: str) -> dict[Figure, float]:
+        """Every metric that the window has the counts for."""
+        w = self.windows[window]
+        sources: dict[str, Counts | Scores | None] = {"classes": w.counts, "scores": w.scores}
+        return {
+            figure: float(figure.value(source, self.classes))
+            for figure in self.figures(METRICS)
+            if (source := sources[figure.metric.source]) is not None
+        }

@@ -1,0 +1,45 @@
+"""The first thing found wrong with each row of a batch."""
+
+import numpy as np
+
+from monitor.core.arrays import Mask
+from monitor.core.columns import Problems
+from monitor.core.messages import AmbiguousError, InputError, listing, quote
+from monitor.ingest.rows import Reason, Rejection, Rows
+
+# Listing a row's fields is slow, and only the first few messages are shown.
+_ROWS_DESCRIBED = 20
+
+
+class Faults:
+    def __init__(self, rows: Rows, chosen: Mask) -> None:
+        self.rows = rows
+        self.sound = chosen.copy()
+        """The chosen rows in which nothing is wrong so far."""
+        self._found = list(rows.rejected)
+        self.add("malformed", rows.problems)
+
+    def add(self, reason: Reason, problems: Problems, role: str = "") -> None:
+        for row, error in problems.items():
+            if self.sound[row]:
+                self.sound[row] = False
+                line, message = int(self.rows.lines[row]), f"{role} {error}".lstrip()
+                ambiguous = isinstance(error, AmbiguousError)
+                self._found.append(Rejection(self.rows.origin, line, reason, message, ambiguous))
+
+    def add_missing(self, role: str, missing: Mask) -> None:
+        rows = np.flatnonzero(missing & self.sound).tolist()
+        wanted = self.rows.layout.role(role) or self.rows.layout.role("score")
+        lack = f"no {wanted.role} in the field {quote(wanted.field)}" if wanted else f"no {role}"
+        problems = dict.fromkeys(rows, InputError(lack))
+        for row in rows[:_ROWS_DESCRIBED]:
+            if (
+                self.rows.fields_in
+                and wanted
+                and wanted.field not in (has := self.rows.fields_in(row))
+            ):
+                problems[row] = InputError(f"{lack}. The record has {listing(has) or 'no fields'}")
+        self.add("incomplete", problems)
+
+    def rejections(self) -> list[Rejection]:
+        return sorted(self._found, key=lambda rejection: rejection.line)

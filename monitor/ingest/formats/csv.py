@@ -1,0 +1,51 @@
+"""CSV and TSV, as people save them."""
+
+from monitor.core.messages import InputError
+from monitor.ingest.formats.csv_body import CsvBody
+from monitor.ingest.formats.csv_header import MOST_LINES_ABOVE, find_header
+from monitor.ingest.formats.lines import BLOCK
+from monitor.ingest.layout import Layout
+from monitor.ingest.rows import Rows
+
+
+class Csv:
+    """Holds the text back until it has found the header."""
+
+    def __init__(self, origin: str, layout: Layout) -> None:
+        self._origin = origin
+        self._layout = layout
+        self._top = b""
+        self._after_return = False
+        self._body: CsvBody | None = None
+
+    def feed(self, data: bytes) -> Rows | None:
+        return self._feed(data, final=False)
+
+    def settle(self) -> Rows | None:
+        """A line without its newline may be half of a number, so it waits."""
+        if not self._body and b"\n" in self._top.lstrip():
+            find_header(self._origin, self._layout, self._top.split(b"\n")[:-1])
+        return None
+
+    def finish(self) -> Rows | None:
+        return self._feed(b"", final=True)
+
+    def _feed(self, data: bytes, final: bool) -> Rows | None:
+        if data:
+            halved = self._after_return and data.startswith(b"\n")
+            self._after_return, data = data.endswith(b"\r"), data[halved:]
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if not self._body:
+            data = self._top = self._top + data
+            lines = (data + b"\n" * final).split(b"\n", MOST_LINES_ABOVE + 1)[:-1]
+            try:
+                header = find_header(self._origin, self._layout, lines)
+            except InputError:
+                if not final and len(lines) <= MOST_LINES_ABOVE and len(data) < BLOCK:
+                    return None
+                self._top = data[:BLOCK]
+                raise
+            self._body, self._top = CsvBody(self._origin, self._layout, header), b""
+            data = data[sum(len(line) + 1 for line in lines[: header.line]) :]
+        return self._body.feed(data, final)

@@ -1,0 +1,147 @@
+"""The rows under a CSV header. pyarrow splits the fields, and every value is taken as text."""
+
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from monitor.core.arrays import Ints, Mask
+from monitor.core.columns import Column, Problems
+from monitor.core.messages import quote
+from monitor.ingest.formats.arrow import from_mask, to_column
+from monitor.ingest.formats.csv_header import Header, split_fields
+from monitor.ingest.formats.csv_records import RecordSplitter
+from monitor.ingest.formats.csv_values import Numbers, read_name, read_times
+from monitor.ingest.formats.lines import TOO_LONG, Lines
+from monitor.ingest.layout import Layout
+from monitor.ingest.rows import Rejection, Rows
+
+_TOTALS = ("total", "totals", "grand total", "sum")
+_UNCLOSED = "a quote opens a field and does not close it"
+
+
+class CsvBody:
+    def __init__(self, origin: str, layout: Layout, header: Header) -> None:
+        self._origin = origin
+        self._layout = layout
+        self._header = header
+        self._splitter = RecordSplitter(header.delimiter.encode(), header.line + 1)
+        self._width: int | None = None
+        decimal = layout.reading.decimal
+        self._numbers = {wanted: Numbers(decimal, header.delimiter) for wanted in header.places}
+
+    def feed(self, data: bytes, final: bool) -> Rows:
+        records, unclosed = self._splitter.feed(data, final)
+        if self._width is None:
+            self._fit_width(records)
+        table, kept, ragged = self._parse(records)
+        rejected = [Rejection(self._origin, n, "too_long", TOO_LONG) for n in records.too_long]
+        rejected += [Rejection(self._origin, n, "malformed", _UNCLOSED) for n in unclosed]
+        for row, count in ragged.items():
+            if not self._is_filler(records[row]):
+                text = quote(records[row].decode(errors="replace"))
+                message = (
+                    f"the header has {len(self._header.names)} fields, and this row {count}: {text}"
+                )
+                rejected.append(
+                    Rejection(self._origin, int(records.numbers[row]), "malformed", message)
+                )
+        names = self._names(table)
+        filler = self._fillers(names, records, kept)
+        for row in np.flatnonzero(~filler)[-1:].tolist():
+            if self._is_total(records[kept[row]]):
+                filler[row], line = True, int(records.numbers[kept[row]])
+                rejected.append(Rejection(self._origin, line, "malformed", "a row of totals"))
+        if filler.any():
+            table, kept = table.filter(from_mask(~filler)), kept[~filler]
+            names = {place: column.take(~filler) for place, column in names.items()}
+        rows = Rows(self._origin, self._layout, records.numbers[kept], {}, {}, rejected)
+        for wanted, place in self._header.places.items():
+            problems: Problems = {}
+            if wanted.kind == "name":
+                rows.names[wanted], problems = names[place].parse(read_name)
+            elif wanted.kind == "number":
+                rows.values[wanted], problems = self._numbers[wanted].read(table[str(place)])
+            else:
+                has_format = self._layout.times().format is not None
+                rows.values[wanted] = read_times(table[str(place)], has_format)
+            rows.problems.update(problems)
+        return rows
+
+    def _fit_width(self, records: Lines) -> None:
+        """Some programs end each row, or only the header, with one more delimiter."""
+        names = self._header.names
+        filled = (record for record in records if not self._is_filler(record))
+        rows = [split_fields(record, self._header.delimiter) for record in islice(filled, 20)]
+        if rows and all(row[len(names) :] == [""] for row in rows):
+            self._width = len(names) + 1
+        elif rows:
+            shorter = not names[-1].strip() and all(len(row) == len(names) - 1 for row in rows)
+            self._width = len(names) - shorter
+
+    def _parse(self, records: Lines) -> tuple[Any, Ints, dict[int, int]]:
+        """The wanted columns, the record behind each row, and the number of fields in any other."""
+        delimiter, count = self._header.delimiter, self._width or len(self._header.names)
+        wanted = dict.fromkeys(map(str, self._header.places.values()), pa.string())
+        ragged = {}
+
+        def note(row: Any) -> str:
+            ragged[row.number - 2] = row.actual_columns
+            return "skip"
+
+        # The extra first line keeps pyarrow from refusing empty text, and is then dropped.
+        text = delimiter.encode() * (count - 1) + b"\n" + records.text
+        if not text.isascii():
+            text = text.decode(errors="replace").encode()
+        table = csv.read_csv(
+            pa.BufferReader(text),
+            csv.ReadOptions(
+                column_names=list(map(str, range(count))),
+                use_threads=False,
+                block_size=len(text) + 1,
+            ),
+            csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=note,
+            ),
+            csv.ConvertOptions(
+                column_types=wanted,
+                include_columns=list(wanted),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+        kept = np.delete(np.arange(len(records.numbers)), list(ragged))
+        return table.combine_chunks().to_batches()[0].slice(1), kept, ragged
+
+    def _names(self, table: Any) -> dict[int, Column[str | None]]:
+        """The columns of names, by place. If none is wanted, the others stand in for them."""
+        places = self._header.places
+        chosen = [place for wanted, place in places.items() if wanted.kind == "name"]
+        return {place: to_column(table[str(place)]) for place in chosen or places.values()}
+
+    def _fillers(self, names: dict[int, Column[str | None]], records: Lines, kept: Ints) -> Mask:
+        """The rows that are blank, or are the header again, as in files joined end to end."""
+        suspects = np.ones(len(kept), bool)
+        for place, column in names.items():
+            bare, _ = column.parse(lambda text: (text or "").strip('\ufeff" \t'))
+            suspects &= bare.where({"", self._header.names[place].strip()}.__contains__)
+        for row in np.flatnonzero(suspects).tolist():
+            suspects[row] = self._is_filler(records[kept[row]])
+        return suspects
+
+    def _is_total(self, record: bytes) -> bool:
+        """Its sums of 0s and 1s would pass for classes."""
+        named = any(w.kind == "name" and place == 0 for w, place in self._header.places.items())
+        first = split_fields(record, self._header.delimiter)[:1]
+        return not named and bool(first) and first[0].strip(" :").lower() in _TOTALS
+
+    def _is_filler(self, record: bytes) -> bool:
+        if not record.strip(b'," \t;|\x1a'):
+            return True
+        return split_fields(record, self._header.delimiter) == self._header.names

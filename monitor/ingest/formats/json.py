@@ -1,0 +1,146 @@
+"""JSON objects: one on each line, or all in one array."""
+
+import codecs
+import contextlib
+import json
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from monitor.core.columns import factorize
+from monitor.core.messages import InputError, quote
+from monitor.ingest.formats.bytes import NOT_UTF8
+from monitor.ingest.formats.json_array import ArraySplitter
+from monitor.ingest.formats.lines import BLOCK, TOO_LONG, Lines, Splitter
+from monitor.ingest.formats.paths import Picker, paths_in, spellings
+from monitor.ingest.layout import Layout
+from monitor.ingest.rows import Rejection, Rows
+
+
+def parse_object(line: bytes) -> dict[str, Any] | None:
+    """A line's object, or None if the line is blank.
+
+    This is the slow way. It takes the `NaN` that Python writes, which msgspec refuses.
+    """
+    try:
+        text = line.decode("utf-8-sig")
+        if not text.strip():
+            return None
+        record = json.loads(text)
+    except UnicodeDecodeError:
+        raise InputError(f"the line {NOT_UTF8}") from None
+    except json.JSONDecodeError as error:
+        what = error.msg.removesuffix(" at").lower()
+        raise InputError(f"not JSON ({what} at column {error.colno}): {quote(text)}") from None
+    except (RecursionError, ValueError):
+        raise InputError("the JSON is nested too deeply, or has an overlong number") from None
+    if not isinstance(record, dict):
+        raise InputError(f"expected a JSON object, not {quote(text)}")
+    return record
+
+
+class Json:
+    """Reads one file or stream. Its first object shows how it spells the fields' names."""
+
+    def __init__(self, origin: str, layout: Layout, may_be_array: bool) -> None:
+        self._origin = origin
+        self._layout = layout
+        self._splitter: Splitter | ArraySplitter = Splitter()
+        self._opening = b"" if may_be_array else None
+        self._learn({})
+
+    def _learn(self, example: dict[str, Any]) -> None:
+        self._learned = bool(example)
+        self._paths = {wanted: spellings(wanted.field, example) for wanted in self._layout.wanted}
+        self._picker = Picker(path for paths in self._paths.values() for path in paths)
+        self._decoder = msgspec.json.Decoder(self._picker.type)
+
+    def feed(self, data: bytes) -> Rows | None:
+        if self._opening is not None:
+            data = self._opening = self._opening + data
+            if not (start := data.lstrip(codecs.BOM_UTF8 + b" \t\r\n")) and len(data) < BLOCK:
+                return None
+            self._opening = None
+            if start.startswith(b"["):
+                self._splitter = ArraySplitter(self._origin)
+        return self._rows(self._splitter.feed(data))
+
+    def finish(self) -> Rows:
+        return self._rows(self._splitter.take_unfinished())
+
+    def settle(self) -> Rows | None:
+        with contextlib.suppress(InputError):
+            if (
+                isinstance(self._splitter, Splitter)
+                and parse_object(self._splitter.unfinished()) is not None
+            ):
+                return self.finish()
+        return None
+
+    def _rows(self, lines: Lines) -> Rows:
+        for text in () if self._learned else lines:
+            with contextlib.suppress(InputError):
+                if example := parse_object(text):
+                    self._learn(example)
+                    break
+        records, skipped, rejected = self._records(lines)
+        places = np.delete(np.arange(len(lines)), skipped)
+
+        def fields_in(row: int) -> list[str]:
+            with contextlib.suppress(InputError):
+                return list(paths_in(parse_object(lines[places[row]]) or {}))
+            return []
+
+        columns = {w: self._picker.column(records, paths) for w, paths in self._paths.items()}
+        return Rows(
+            self._origin,
+            self._layout,
+            lines.numbers[places],
+            {w: factorize(column) for w, column in columns.items() if w.kind == "name"},
+            {w: column for w, column in columns.items() if w.kind != "name"},
+            rejected,
+            fields_in=fields_in,
+        )
+
+    def _records(self, lines: Lines) -> tuple[list[Any], list[int], list[Rejection]]:
+        """The records, the places of the lines that hold none, and what is wrong with those."""
+        rejected = [Rejection(self._origin, n, "too_long", TOO_LONG) for n in lines.too_long]
+        records: list[Any] = []
+        if _each_in_braces(lines):
+            with contextlib.suppress(msgspec.DecodeError, ValueError, RecursionError):
+                records = self._decoder.decode_lines(lines.text)
+            if len(records) == len(lines):
+                return records, [], rejected
+            records = []
+        skipped: list[int] = []
+        remaining = iter(lines)
+        while len(records) + len(skipped) < len(lines):
+            try:
+                # When a line fails, `extend` keeps what came before it.
+                records.extend(map(self._decoder.decode, remaining))
+            except (msgspec.DecodeError, ValueError, RecursionError):
+                place = len(records) + len(skipped)
+                try:
+                    record = parse_object(lines[place])
+                except InputError as error:
+                    record, number = None, int(lines.numbers[place])
+                    rejected.append(Rejection(self._origin, number, "malformed", str(error)))
+                if record is None:
+                    skipped.append(place)
+                else:
+                    records.append(self._picker.pick(record))
+        return records, skipped, rejected
+
+
+def _each_in_braces(lines: Lines) -> bool:
+    """If so, no object can run on into the next line, which `decode_lines` would allow."""
+    text, ends = np.frombuffer(lines.text, np.uint8), lines.starts[1:] - 1
+    last = ends - 1 - (text[ends - 1] == ord("\r"))
+    return bool(
+        np.all(
+            (text[lines.starts[:-1]] == ord("{"))
+            & (text[last] == ord("}"))
+            & (text[ends] == ord("\n"))
+        )
+    )

@@ -1,0 +1,53 @@
+"""Parquet. A row's number stands in for its line."""
+
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from monitor.core.messages import InputError
+from monitor.ingest.formats.arrow import to_column, to_values
+from monitor.ingest.formats.names import place_columns
+from monitor.ingest.layout import Layout
+from monitor.ingest.rows import Rows
+
+
+def _leaves(fields: Any, above: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    for field in fields:
+        if pa.types.is_struct(field.type):
+            yield from _leaves(field.type, (*above, field.name))
+        else:
+            yield *above, field.name
+
+
+def _pick(batch: Any, path: tuple[str, ...]) -> Any:
+    return pc.struct_field(batch[path[0]], list(path[1:])) if path[1:] else batch[path[0]]
+
+
+def read_parquet(
+    file: BinaryIO, origin: str, layout: Layout, at_once: int = 1 << 16
+) -> Iterator[tuple[Rows, float]]:
+    """Each batch of rows, and the share of the file that it is."""
+    try:
+        parquet = pq.ParquetFile(file, buffer_size=4 * at_once, pre_buffer=False)
+        # A column whose own name has a dot wins over a nested one.
+        paths = {
+            ".".join(p): p for p in sorted(_leaves(parquet.schema_arrow), key=len, reverse=True)
+        }
+        header, line = list(paths), 1
+        wanted = {w: header[place] for w, place in place_columns(origin, layout, header).items()}
+        columns = list(dict.fromkeys(wanted.values()))
+        for batch in parquet.iter_batches(at_once, columns=columns, use_threads=False):
+            arrays = {w: _pick(batch, paths[name]) for w, name in wanted.items()}
+            names = {w: to_column(array) for w, array in arrays.items() if w.kind == "name"}
+            values = {w: to_values(array) for w, array in arrays.items() if w.kind != "name"}
+            rows = Rows(origin, layout, np.arange(len(batch)) + line, names, values)
+            yield rows, len(batch) / parquet.metadata.num_rows
+            line += len(batch)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(
+            f"{origin} cannot be read as Parquet: {str(error).strip().rstrip('.')}."
+        ) from None

@@ -1,0 +1,246 @@
+"""One table, saved in every way that people save it, must give one report."""
+
+import csv
+import gzip
+import io
+import json
+import os
+import random
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+rng = random.Random(0)
+TABLE = pd.DataFrame(
+    {
+        "time": [datetime(2026, 3, 12, 23) + timedelta(minutes=2 * n) for n in range(60)],
+        "country": rng.choices(["DE", "NA", "Côte d'Ivoire", "007", "7"], k=60),
+        "amount": rng.choices([1234.5, 0.25, 12.0, 1234.0], k=60),
+        "score": [None, *(round(rng.random(), 3) for _ in range(59))],
+        "prediction": rng.choices([0, 1], k=60),
+        "label": rng.choices([0, 1], k=60),
+    }
+)
+OPTIONS = "--segment", "country", "--weight", "amount"
+CLEAN = TABLE.to_csv(index=False)
+HEADER, *ROWS = CLEAN.splitlines(keepends=True)
+RECORDS = TABLE.assign(time=TABLE.time.astype(str)).to_dict("records")
+
+
+def saved(table=TABLE, **options):
+    return table.to_csv(**{"index": False, **options})
+
+
+def parquet(table):
+    file = io.BytesIO()
+    pq.write_table(table, file, row_group_size=25)
+    return file.getvalue()
+
+
+def german(number):
+    return f"{number:,.2f}".translate(str.maketrans(",.", ".,"))
+
+
+SAME = {
+    "tabs.tsv": saved(sep="\t"),
+    "semicolons.csv": saved(sep=";"),
+    "decimal commas.csv": saved(sep=";", decimal=","),
+    "quoted decimal commas.csv": saved(decimal=","),
+    "thousands.csv": saved(TABLE.assign(amount=TABLE.amount.map("{:,.2f}".format))),
+    "german thousands.csv": saved(
+        TABLE.assign(amount=TABLE.amount.map(german)), sep=";", decimal=","
+    ),
+    "percent.csv": saved(TABLE.assign(score=TABLE.score.map("{:.1%}".format, na_action="ignore"))),
+    "bom and crlf.csv": "\ufeff" + saved(lineterminator="\r\n"),
+    "cr.csv": saved(lineterminator="\r"),
+    "all quoted.csv": saved(quoting=csv.QUOTE_ALL),
+    "blank rows.csv": "\n" + HEADER + "\n,,,,,\n" + "  \n".join(ROWS) + ",,,,,\n\n",
+    "title.csv": "sep=,\nPredictions, with each label\nExported 13 March,,,,,\n\n" + CLEAN,
+    "header in another case.csv": saved(TABLE.rename(columns=lambda name: f" {name.title()} ")),
+    "pandas index.csv": saved(index=True),
+    "spaces after commas.csv": CLEAN.replace(",", ", "),
+    "trailing delimiter.csv": HEADER + "".join(row.replace("\n", ",\n") for row in ROWS),
+    "delimiter after the header.csv": HEADER.replace("\n", ",\n") + "".join(ROWS),
+    "joined files.csv": HEADER + "".join(ROWS[:9]) + "\ufeff" + HEADER + "".join(ROWS[9:]),
+    "no last newline.csv": CLEAN.rstrip(),
+    "R's gaps.csv": saved(na_rep="NA"),
+    "spellings.csv": saved(TABLE.assign(label=TABLE.label * 1.0, prediction=TABLE.prediction > 0)),
+    "day first.csv": saved(date_format="%d/%m/%Y %H:%M"),
+    "month first.csv": saved(date_format="%m/%d/%Y %I:%M %p"),
+    "zone.csv": saved(
+        TABLE.assign(time=TABLE.time.dt.tz_localize(UTC).dt.tz_convert("Asia/Tokyo"))
+    ),
+    "epoch.csv": saved(TABLE.assign(time=TABLE.time.astype("datetime64[ms]").astype(int))),
+    "rotated.CSV.1.gz": gzip.compress(CLEAN.encode()),
+    "nan.jsonl": RECORDS,
+    "lines.ndjson.gz": gzip.compress("\n".join(map(json.dumps, RECORDS)).encode()),
+    "array.json": json.dumps(RECORDS, indent=1),
+    "pandas.json": TABLE.to_json(orient="records", date_format="iso"),
+    "plain.parquet": TABLE.to_parquet(),
+    "typed.parquet": TABLE.assign(time=TABLE.time.dt.tz_localize(UTC).dt.tz_convert("Asia/Tokyo"))
+    .astype({"country": "category", "label": bool, "score": "float32", "prediction": "int8"})
+    .to_parquet(row_group_size=25),
+}
+NEED_A_SETTING = {
+    "cp1252.csv": (CLEAN.encode("cp1252"), "not UTF-8 text", "--encoding", "cp1252"),
+    "utf16.csv": (saved(sep="\t").encode("utf-16"), "not UTF-8 text", "--encoding", "utf-16"),
+    "short year.csv": (
+        saved(date_format="%d/%m/%y %H:%M"),
+        "time_format",
+        "--time-format",
+        "%d/%m/%y %H:%M",
+    ),
+    "day numbers.csv": (
+        saved(TABLE.assign(time=(TABLE.time - datetime(1899, 12, 30)) / timedelta(days=1))),
+        '"epoch" or "excel"',
+        "--time-format",
+        "excel",
+    ),
+    "export.txt": (CLEAN, "give its --format", "--format", "csv"),
+    "other name.csv": (
+        CLEAN.replace("label", "labels"),
+        'Did you mean "labels"',
+        "--label",
+        "labels",
+    ),
+    "yes and no.csv": (
+        saved(TABLE.assign(label=TABLE.label.map({1: "Y", 0: "N"}))),
+        'the labels are "N", "Y" and the predictions "0", "1"',
+        *("--class", "0=n", "--class", "1=y"),
+    ),
+    "missing labels.csv": (
+        CLEAN + "2026-03-13,DE,1,0.5,1,NA\n",
+        "a class or a missing value",
+        "--class",
+        "0",
+        "--class",
+        "1",
+    ),
+}
+
+
+@pytest.fixture
+def clean(write, replay):
+    report = replay(write("clean.csv", CLEAN), *OPTIONS)
+    assert report["windows"]["1h"]["outcomes"] == 30
+    assert list(report["windows"]["all"]["segments"]["country"]) == [
+        "7",
+        "007",
+        "Côte d'Ivoire",
+        "DE",
+        "NA",
+    ]
+    return report
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_it_gives_the_report_of_the_clean_file(write, replay, clean, name):
+    assert replay(write(name, SAME[name]), *OPTIONS) == clean
+
+
+@pytest.mark.parametrize("name", NEED_A_SETTING)
+def test_the_message_names_the_setting_that_resolves_it(write, cli, replay, clean, name):
+    content, message, *setting = NEED_A_SETTING[name]
+    result = cli("replay", write(name, content), *OPTIONS)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+    assert replay(name, *OPTIONS, *setting)["windows"] == clean["windows"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "time,label,prediction\n3/4/2026,1,1\n", '"%d/%m/%Y" or "%m/%d/%Y"'),
+        ("a.csv", 'score,label\n1,1\n"1,234",1\n', "decimals or thousands"),
+        ("a.csv", "Title\ny,yhat\n1,1\n", 'Its columns are "y", "yhat"'),
+        ("a.csv", "label,Label,label,prediction\n1,1,1,1\n", "2 columns that could be"),
+        ("a.csv", "label,prediction\n", "no usable record"),
+        ("a.csv", "", "no usable record"),
+        ("a.csv", "label,prediction\n1,0.73\n", "looks like a score"),
+        ("a.csv", "label,score\nspam,0.73\n", "--positive"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-30], "cut short"),
+        ("a.csv.gz", CLEAN, "is not gzip"),
+        ("a.parquet", CLEAN, "cannot be read as Parquet"),
+        ("a.parquet", TABLE.drop(columns="label").to_parquet(), 'no column "label"'),
+        ("a.xlsx", "PK", "Save it as CSV"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
+)
+def test_a_file_that_cannot_be_used_says_why(write, cli, name, content, message):
+    result = cli("replay", write(name, content))
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_local_times_follow_the_timezone(write, replay, clean):
+    local = TABLE.assign(time=TABLE.time + timedelta(hours=9))
+    for name, content in {"a.csv": saved(local), "a.parquet": local.to_parquet()}.items():
+        both = write(name, content), "clean.csv"
+        sources = [{"file": name, "timezone": "Asia/Tokyo"}, {"file": "clean.csv"}]
+        config = json.dumps({"models": {"m": {"sources": sources}}})
+        assert replay(*both, "--config", write("m.yaml", config))["windows"]["1h"]["outcomes"] == 60
+
+
+def test_nested_parquet_fields(write, replay):
+    rows = [{"out": {"p": p}, "label": 1} for p in (0.9, 0.1)] + [{"out": None, "label": 1}]
+    report = replay(write("a.parquet", parquet(pa.Table.from_pylist(rows))), "--score", "out.p")
+    assert (report["windows"]["all"]["recall"], report["records"]["rejected"]) == (0.5, 1)
+
+
+def test_a_column_named_prediction_may_hold_the_scores(write, replay):
+    path = write("a.csv", "Actual,Prediction\n1,0.9\n1,0.5\n1,0.2\n0,1\n")
+    cells = replay(path, "--label", "Actual", "--score", "Prediction")["windows"]["all"][
+        "confusion"
+    ]
+    assert cells == {"classes": ["0", "1"], "matrix": [[0, 1], [1, 2]]}
+
+
+def test_where_picks_records_and_set_fills_them_in(write, replay):
+    write("log.csv", "model,prediction,label\n1.0,1,1\n2,junk,\nb,0,0\n")
+    write("missed.jsonl", [{"guess": 0}])
+    config = """
+    models:
+      m:
+        segments: [model]
+        sources:
+          - {file: log.csv, where: {model: [1, b]}}
+          - {file: missed.jsonl, fields: {prediction: guess}, set: {label: 1, model: b}}
+    """
+    report = replay("--config", write("m.yaml", config))
+    assert (report["records"]["read"], report["records"]["rejected"]) == (3, 0)
+    recalls = {
+        value: row["recall"] for value, row in report["windows"]["all"]["segments"]["model"].items()
+    }
+    assert recalls == {"1": 1, "b": 0}
+
+
+@pytest.mark.parametrize("name", ["blank rows.csv", "decimal commas.csv", "typed.parquet"])
+def test_reading_a_table_does_not_load_pandas(write, name):
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "monitor",
+        "replay",
+        write(name, SAME[name]),
+    ]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert " pandas\n" not in result.stderr
+
+
+def test_a_row_of_totals_is_not_an_outcome(write, replay):
+    report = replay(write("a.csv", "id,label,prediction\n1,1,1\n2,1,1\nTotal,2,2\n\n"))
+    assert (report["positive"], report["records"]["rejected"]) == ("1", 1)
+
+
+def test_a_terminal_that_lacks_a_letter_gets_an_escape(write):
+    command = [sys.executable, "-m", "monitor", "replay", write("a.csv", CLEAN), *OPTIONS]
+    assert b"C\\xf4te" in subprocess.check_output(
+        command, env={**os.environ, "PYTHONIOENCODING": "ascii"}
+    )
