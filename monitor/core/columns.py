@@ -62,7 +62,10 @@ class Column(Generic[T]):
 
 
 def _without_unused(values: Sequence[T], index: Ints) -> Column[T]:
-    used = np.bincount(index, minlength=len(values)) > 0
+    used = np.zeros(len(values), bool)
+    used[index[:_SMALL_RANGE]] = True
+    if not used.all():  # Otherwise the rest of a long column need not be looked at.
+        used[index[_SMALL_RANGE:]] = True
     if not used.all():
         index = (np.cumsum(used) - 1)[index]
     return Column(list(itertools.compress(values, used.tolist())), index)

@@ -16,7 +16,7 @@ from monitor.core.clocks import Clock, RecordClock, WallClock
 from monitor.core.counts import FN, FP, SPARE, TP
 from monitor.core.messages import quote, suggest
 from monitor.core.outcomes import Outcomes
-from monitor.core.pending import LOG_SIZE, Pending
+from monitor.core.pending import LOG_SIZE, Extras, Pending
 from monitor.core.report import Records, Report, model_report
 from monitor.core.scale import Scale
 from monitor.core.segments import MAX_VALUES
@@ -106,7 +106,7 @@ class Monitor:
         extras = None
         try:
             first = self._cells[y_true]
-            second = self._cells[y_pred] if y_pred is not None else self._decide(first, score)
+            second = self._cells[y_pred] if y_pred is not None else self._decide(score)
             if score is not None or segments is not None:
                 extras = self._extras(score, segments)
         except (LookupError, TypeError):
@@ -129,23 +129,29 @@ class Monitor:
             with self._pending.lock:
                 self._pending.flush()
 
-    def _decide(self, label: int, score: Any) -> int:
+    def _decide(self, score: Any) -> int:
         """The cell of the prediction that a score makes, once two classes are known."""
         classes, scale = self._vocabulary.classes, self._vocabulary.scale
+        if type(score) is not float:
+            score = named("score", scale.parse, score)
         if not (classes.decided and len(classes.names) == 2 and scale.low <= score <= scale.high):
             raise LookupError
         positive = classes.codes[classes.headline or ""]
-        return 3 * (positive if scale.parse(score) >= scale.threshold else 1 - positive) + TP
+        return 3 * (positive if score >= scale.threshold else 1 - positive) + TP
 
-    def _extras(self, score: Any, segments: Any) -> tuple[float, dict[str, Any]]:
-        row = {} if segments is None else {**segments}
-        if row and not row.keys() <= self._vocabulary.segments.keys():
-            raise LookupError
+    def _extras(self, score: Any, segments: Any) -> Extras:
         scale = self._vocabulary.scale
         if type(score) is not float or not scale.low <= score <= scale.high:
             score = nan if score is None else named("score", scale.parse, score)
         self._pending.has_extras = True
-        return score, row
+        if segments is None:
+            return float(score)
+        row = {**segments}
+        for name in row:
+            if name not in self._vocabulary.segments:
+                raise LookupError
+        row[None] = score
+        return row
 
     def _meet(self, *values: Any) -> tuple[int, int]:
         """Check the whole of an update that has something new in it. Then learn its cells."""

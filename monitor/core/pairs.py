@@ -11,6 +11,7 @@ from monitor.core.tables import Entries
 
 MAX_PAIRS = 250_000
 _SHIFT = 32
+_LARGEST_GRID = 512
 
 
 @dataclass(frozen=True)
@@ -33,20 +34,40 @@ class PairTable:
     def __init__(self) -> None:
         self._keys: Ints = np.array([0 << _SHIFT | 1, 1 << _SHIFT | 0])
         self._cells: Ints = np.array([FN, 3 + FN])
+        self._grid: Ints = np.zeros((0, 0), np.intp)
+        """The cells already found, by label and prediction: quicker than a search."""
         self.size = table_size(2)
         self.full = False
         """Whether any pair has gone unlisted."""
 
     def entries(self, outcomes: Outcomes) -> Entries:
-        cells = np.full((2, len(outcomes)), SPARE)
+        cells = np.zeros((2, len(outcomes)), np.intp)
         wrong = np.flatnonzero(outcomes.labels != outcomes.predictions)
-        keys = outcomes.labels[wrong] << _SHIFT | outcomes.predictions[wrong]
-        distinct, index = np.unique(keys, return_inverse=True)
-        if (found := self._find(distinct)).size and not found.all():
-            self._admit(distinct[found == SPARE], keys[found[index] == SPARE])
-            found = self._find(distinct)
-        cells[0, wrong] = found[index]
+        labels, predictions = outcomes.labels.take(wrong), outcomes.predictions.take(wrong)
+        side = int(max(labels.max(initial=0), predictions.max(initial=0))) + 1
+        if side > _LARGEST_GRID:
+            found = self._search(labels, predictions)
+        else:
+            if side > len(self._grid):
+                self._grid = np.pad(self._grid, (0, side - len(self._grid)))
+            places = labels * len(self._grid) + predictions
+            found = self._grid.take(places)
+            if len(new := np.flatnonzero(found == SPARE)):
+                found[new] = self._search(labels[new], predictions[new])
+                self._grid.put(places[new], found[new])
+        cells[0, wrong] = found
         return Entries(cells, outcomes.amounts)
+
+    def _search(self, labels: Ints, predictions: Ints) -> Ints:
+        """The cells of these pairs, which are added if there is room."""
+        keys = labels << _SHIFT | predictions
+        distinct, index = np.unique(keys, return_inverse=True)
+        found = self._find(distinct)
+        if len(self._keys) < MAX_PAIRS and not found.all():
+            self._admit(distinct[found == SPARE], keys)
+            found = self._find(distinct)
+        self.full |= not found.all()
+        return found[index]
 
     def _find(self, keys: Ints) -> Ints:
         places = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
@@ -54,10 +75,8 @@ class PairTable:
 
     def _admit(self, new: Ints, arrivals: Ints) -> None:
         if len(new) > (room := MAX_PAIRS - len(self._keys)):
-            self.full = True
-            if not room:
-                return
-            new = np.sort(new[np.unique(arrivals, return_index=True)[1].argsort()[:room]])
+            distinct, first = np.unique(arrivals, return_index=True)
+            new = np.sort(new[first[distinct.searchsorted(new)].argsort()[:room]])
         places = self._keys.searchsorted(new)
         self._keys = np.insert(self._keys, places, new)
         self._cells = np.insert(self._cells, places, np.arange(len(new)) + self.size)

@@ -4,15 +4,14 @@ import struct
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from math import nan
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from monitor.core.arrays import Floats, Ints
 from monitor.core.clocks import Clock
-from monitor.core.columns import factorize
+from monitor.core.columns import as_floats, factorize
 from monitor.core.counts import Counts, classes_of, table_size
 from monitor.core.follower import Follower
 from monitor.core.metrics import Confusion
@@ -22,6 +21,8 @@ from monitor.core.weights import MAX_WEIGHT
 from monitor.core.windows.protocol import EVENT, EXTRAS, TIME, WEIGHT, Trail
 
 T = TypeVar("T")
+Extras: TypeAlias = float | dict[str | None, Any] | None
+"""A score, or segments with the score under None. A pair would keep the garbage collector busy."""
 
 LOG_SIZE = 8192 * EVENT
 # With more than this waiting at a read, reads are too rare for a follower to pay its way.
@@ -83,13 +84,16 @@ class Pending:
         self.tally.add(Outcomes(labels, predictions, times, weights, *extras), self.clock.now())
 
     def _extras(self, end: int) -> tuple[Floats | None, dict[str, Ints]]:
-        """The scores and segments. An event has a pair of them, or None."""
+        """The scores and segments."""
         if not self.has_extras:
             return None, {}
-        scores, rows = zip(*[pair or (nan, {}) for pair in self.log[EXTRAS:end:EVENT]], strict=True)
-        return np.array(scores), {
+        extras, segments = self.log[EXTRAS:end:EVENT], self.tally.vocabulary.segments
+        if dict not in set(map(type, extras)):
+            return as_floats(extras), {}
+        rows: list[Any] = [row if type(row) is dict else {None: row} for row in extras]
+        return as_floats([row[None] for row in rows]), {
             name: segment.encode(factorize([row.get(name) for row in rows]))
-            for name, segment in self.tally.vocabulary.segments.items()
+            for name, segment in segments.items()
         }
 
     def add(self, outcomes: Outcomes) -> None:

@@ -3,6 +3,8 @@
 A table is an array of shape `(planes, cells)`, or `(planes, cells, ticks)` when it is seen at many
 moments. The first plane counts outcomes and the last sums their weights. Until a weight turns up
 they are one and the same plane, which NumPy's broadcasting splits when it has to.
+
+Cell 0 of every table is spare. It takes whatever has no other place, and its total means nothing.
 """
 
 from collections.abc import Sequence
@@ -60,7 +62,7 @@ class Entries:
     def total(self, size: int) -> Floats:
         """The table of `size` cells that these entries add up to."""
         table = np.zeros((self.planes, size))
-        for cells in self.cells if len(self) else ():
+        for cells in filter(np.any, self.cells):
             for plane in range(self.planes):
                 amounts = None if self.amounts is None else self.amounts[plane]
                 table[plane] += np.bincount(cells, amounts, size)
@@ -85,7 +87,7 @@ NO_ENTRIES = Entries(np.zeros((1, 0), np.intp))
 
 def sparse(table: Floats) -> Entries:
     """The entries that make up a table."""
-    used = np.flatnonzero(table[0])
+    used = np.flatnonzero(table[0] != 0)
     return Entries(used[None], table[:, used])
 
 

@@ -53,12 +53,17 @@ class _Windowed(Generic[T]):
         return Batch(entries, outcomes.times, self.table.size)
 
     def add(self, outcomes: Outcomes, now: float) -> None:
-        at_once = max(_OUTCOMES_AT_ONCE, 4 * self.table.size)
-        for start in range(0, len(outcomes) or 1, at_once):
-            whole = len(outcomes) <= at_once
-            batch = self.batch(outcomes if whole else outcomes[start : start + at_once])
+        start = 0
+        while True:
+            # Each piece also costs time for every cell, so a large table takes larger pieces.
+            stop = start + max(_OUTCOMES_AT_ONCE, 16 * self.table.size)
+            batch = self.batch(
+                outcomes if len(outcomes) <= stop and not start else outcomes[start:stop]
+            )
             for window in self.windows.values():
                 window.add(batch, now)
+            if (start := stop) >= len(outcomes):
+                return
 
     def at(self, window: str, now: float) -> Floats:
         nothing = Batch(NO_ENTRIES, np.zeros(0), self.table.size)

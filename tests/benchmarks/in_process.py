@@ -88,11 +88,11 @@ def river_metric_cases(pairs):
         partial(monitor.river.Recall, Last(1000)),
         partial(utils.Rolling, metrics.Recall, 1000),
     )
-    areas = partial(monitor.river.ROCAUC, Last(1000)), partial(metrics.RollingROCAUC, 1000)
+    areas = partial(monitor.river.ROCAUC, Last(1000)), partial(utils.Rolling, metrics.ROCAUC, 1000)
     for title, makers, events, every in (
         ("Recall, read each time / Rolling", recalls, pairs, 1),
-        ("ROCAUC, read every 1,000 / RollingROCAUC", areas, scored, 1000),
-        ("ROCAUC, read each time / RollingROCAUC", areas, scored[:5000], 1),
+        ("ROCAUC, read every 1,000 / Rolling", areas, scored, 1000),
+        ("ROCAUC, read each time / Rolling", areas, scored[:5000], 1),
     ):
         sides = (partial(feed, make, events, every) for make in makers)
         yield f"monitor.river {title}", len(events), *sides, 2
@@ -115,7 +115,13 @@ def cases():
     ):
         sides = partial(our_loop, pairs, window), partial(river_loop, pairs, window, metric)
         yield f"update and {title} / River loop", EVENTS, *sides, target
-    for count, classes in (2_000_000, 2), (2_000_000, 1000), (1000, 2):
+    for count, classes in (
+        (2_000_000, 2),
+        (2_000_000, 20),
+        (2_000_000, 200),
+        (2_000_000, 1000),
+        (1000, 2),
+    ):
         arrays = outcomes(count, classes)
         sides = partial(our_batch, *arrays), partial(confusion_matrix, *arrays)
         title = f"update_many, {count:,} of {classes:,} classes / confusion_matrix"

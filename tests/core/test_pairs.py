@@ -33,7 +33,7 @@ def test_each_windows_matrix_is_scikit_learns_before_and_after_a_third_class(see
 
 def test_with_many_classes_the_most_confused_pairs_stand_in_for_the_matrix():
     monitor = Monitor()
-    monitor.update_many(range(100), [*range(1, 100), 0])
+    monitor.update_many(range(600), [*range(1, 600), 0])
     monitor.update_many([7, 7, 7, 50], [3, 3, 3, 51])
     window = monitor.report()["windows"]["all"]
     assert window["confusion"] is None
