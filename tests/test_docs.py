@@ -1,0 +1,84 @@
+"""The manual's examples run, and its reference is whole. pytest itself runs those in Python."""
+
+import doctest
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import msgspec
+import pytest
+import typer
+from prometheus_client import CollectorRegistry
+
+from monitor import Monitor
+from monitor.cli import app
+from monitor.config import parse, schema
+from monitor.ingest.rows import REASONS
+from monitor.prometheus import Collector, Status
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page: page.read_text() for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+
+
+def blocks(language):
+    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.S | re.M)
+    return [
+        pytest.param(b, id=page.name) for page, text in PAGES.items() for b in pattern.findall(text)
+    ]
+
+
+def missing(names, *pages):
+    text = "".join(PAGES[ROOT / "docs" / page] for page in pages)
+    return [name for name in names if not re.search(rf"`{re.escape(name)}[` ]", text)]
+
+
+@pytest.mark.parametrize("block", blocks("yaml"))
+def test_each_config_is_valid(block, program, write):
+    if "models:" in block:
+        assert parse(block, Path("example.yaml")).models
+    else:
+        kind = "rules" if block.startswith("groups:") else "config"
+        assert (
+            subprocess.run([program("promtool"), "check", kind, write("p.yml", block)]).returncode
+            == 0
+        )
+
+
+@pytest.mark.parametrize("block", blocks("console"))
+def test_each_command_prints_what_is_shown(block, cli, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    command, shown = block.split("\n", 1)
+    printed = cli(*shlex.split(command)[2:]).stdout
+    assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
+
+
+def test_each_link_leads_somewhere():
+    for page, text in PAGES.items():
+        for path, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text):
+            target = (page.parent / path).resolve()
+            assert target.exists()
+            headings = re.findall(r"^#+ (.*)", PAGES.get(target, ""), re.M)
+            assert not anchor or anchor in [
+                heading.lower().replace(" ", "-") for heading in headings
+            ]
+
+
+def test_every_key_option_reason_and_series_is_listed():
+    structs = schema.Config, schema.Model, schema.Source, schema.Fields, schema.Window, schema.Rule
+    keys = [field.encode_name for struct in structs for field in msgspec.structs.fields(struct)]
+    assert missing(keys, "config.md", "alerts.md") == []
+    options = typer.main.get_command(app).commands["replay"].params
+    assert (
+        missing([option.opts[0] for option in options if option.name != "files"], "replay.md") == []
+    )
+    assert missing(REASONS, "input.md") == []
+    monitor, registry = Monitor(), CollectorRegistry()
+    monitor.update(1, score=0.5, segments={"s": 1})
+    registry.register(
+        Collector({"m": monitor}, lambda model: Status(0, {"time": 0}, 0, {"A": "ok"}))
+    )
+    assert (
+        missing({s.name for family in registry.collect() for s in family.samples}, "service.md")
+        == []
+    )
