@@ -23,10 +23,11 @@ def run(
     import asyncio
 
     from monitor.config import load
+    from monitor.service.clock import SteadyClock
     from monitor.service.loop import serve
     from monitor.service.pipelines import Pipelines
 
     settings = load(config)
     address = choose_address(listen, settings.listen)
     log_to_standard_error()
-    asyncio.run(serve(Pipelines(settings), address))
+    asyncio.run(serve(Pipelines(settings, SteadyClock()), address))

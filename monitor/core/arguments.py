@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from math import nan
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from monitor.core.arrays import Floats
 from monitor.core.columns import Column, Problems, Values, as_values, factorize
 from monitor.core.messages import InputError, quote
 from monitor.core.segments import MAX_SEGMENTS
+from monitor.core.time_columns import parse_times
 from monitor.core.times import TimeParser
 from monitor.core.vocabulary import Vocabulary
 from monitor.core.weights import parse_weights
@@ -94,7 +96,10 @@ def check(
         )
         sound("y_pred", None, vocabulary.undecidable(labels, unpredicted))
     sound("outcomes", None, classes.overflow(labels, predictions))
-    times, weights = optional("times", TIMES.parse_many), optional("weights", parse_weights)
+    times, weights = (
+        optional("times", partial(parse_times, parser=TIMES)),
+        optional("weights", parse_weights),
+    )
     return Arguments(
         labels,
         predictions,

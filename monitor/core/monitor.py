@@ -157,7 +157,7 @@ class Monitor:
         """Check the whole of an update that has something new in it. Then learn its cells."""
         *given, segments = values
         columns = dict(zip(_COLUMNS, ([value] for value in given), strict=True))
-        if isinstance(segments, Mapping):
+        if hasattr(segments, "items"):
             segments = {name: [value] for name, value in segments.items()}
         classes = self._vocabulary.classes
         with self._pending.lock:

@@ -1,29 +1,23 @@
-"""Reading times, which are kept as seconds since the epoch."""
+"""Reading and writing one time. Times are kept as seconds since the epoch."""
 
 import contextlib
 import math
-import operator
-import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from monitor.core.arrays import Floats
-from monitor.core.columns import Problems, Values, as_floats, is_blank, parse_numbers
+from monitor.core.columns import is_blank
 from monitor.core.dates import as_iso
 from monitor.core.messages import AmbiguousError, InputError, quote
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # As seconds this is the year 5138, and as milliseconds 1973. So size tells the units apart.
-_NEXT_UNIT = 1e11
-_ISO = re.compile(
-    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,9})?(?P<zone>Z|[+-]\d\d:\d\d|)", re.ASCII
-)
-_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
+NEXT_UNIT = 1e11
 _EARLIEST = datetime(1, 1, 2, tzinfo=UTC).timestamp()
+_EXCEL_EPOCH = datetime(1899, 12, 30)
 
 
 @dataclass(frozen=True)
@@ -41,21 +35,17 @@ class TimeParser:
     day_first: bool | None = None
 
     def parse(self, value: Any) -> float:
-        if type(value) is float and 0.0 <= value < _NEXT_UNIT and self.format != "excel":
+        if type(value) is float and 0.0 <= value < NEXT_UNIT and not self.format:
             return value
         if isinstance(value, date):
             return self._from_date(value)
         if isinstance(value, np.datetime64):
-            return float(self._from_naive(_from_numpy(np.array([value])))[0])
+            return float(self.from_numpy(np.array([value]))[0])
         if is_blank(value) or (isinstance(value, float) and math.isnan(value)):
             return math.nan
         try:
-            if self.format == "excel":
-                return float(
-                    self._from_naive(np.array([round((float(value) - 25_569) * 86_400, 3)]))[0]
-                )
-            if self.format and not isinstance(value, float):
-                return self._from_format(str(value).strip(), self.format)
+            if self.format:
+                return self._from_format(str(value).strip().removesuffix(".0"), self.format)
             if not isinstance(value, bool):
                 return self._from_text(value) if isinstance(value, str) else _from_epoch(value)
         except AmbiguousError:
@@ -69,26 +59,6 @@ class TimeParser:
             "If it is a time, give its time_format"
         )
 
-    def parse_many(self, values: Values) -> tuple[Floats, Problems]:
-        """`parse` for a column, much faster when it is all in one form."""
-        if isinstance(values, np.ndarray) and values.dtype.kind == "M":
-            return self._from_naive(_from_numpy(values)), {}
-        if isinstance(values, list) and all(map(operator.is_, values, repeat(None))):
-            return np.full(len(values), np.nan), {}
-        with contextlib.suppress(TypeError, ValueError, LookupError, OverflowError):
-            first = values[0]
-            if isinstance(first, datetime) or (
-                not self.format and isinstance(first, str) and first[4] == "-"
-            ):
-                return self._from_dates(values), {}
-            if not self.format or (
-                self.format != "excel"
-                and isinstance(values, np.ndarray)
-                and values.dtype.kind == "f"
-            ):
-                return self._from_epochs(values), {}
-        return parse_numbers(values, self.parse, lambda numbers: np.zeros(len(numbers), bool))
-
     def _from_date(self, value: date) -> float:
         if value != value:  # pandas' NaT.
             return math.nan
@@ -96,7 +66,11 @@ class TimeParser:
         return (moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).timestamp()
 
     def _from_format(self, text: str, format: str) -> float:
+        """A model's format is for those of its files that need one. Others may use ISO 8601."""
         try:
+            if format == "excel":
+                milliseconds = round(float(text) * 86_400_000)
+                return self._from_date(_EXCEL_EPOCH + timedelta(milliseconds=milliseconds))
             return self._from_date(datetime.strptime(text, format))
         except ValueError:
             if text[4:5] != "-" or format.startswith("%Y-%d"):
@@ -107,82 +81,38 @@ class TimeParser:
         try:
             number = float(text)
         except ValueError:
-            try:
+            with contextlib.suppress(ValueError):
                 return self._from_date(datetime.fromisoformat(text.strip()))
-            except ValueError:
-                return self._from_date(datetime.fromisoformat(as_iso(text, self.day_first)))
+            return self._from_date(datetime.fromisoformat(as_iso(text, self.day_first)))
         return _from_epoch(number)
 
-    def _from_dates(self, values: Values) -> Floats:
-        moments = values
-        if isinstance(values[0], str):
-            if (seconds := self._from_alike(values)) is not None:
-                return seconds
-            # Digits alone are an epoch time, though `fromisoformat` would accept some of them.
-            if set(map(operator.itemgetter(4), values)) != {"-"}:
-                raise ValueError("not all in one form")
-            moments = list(map(datetime.fromisoformat, values))
-        naive = moments[0].tzinfo is None
-        # Subtraction refuses a mix of times with and without a zone.
-        since = map(operator.sub, moments, repeat(_EPOCH.replace(tzinfo=None) if naive else _EPOCH))
-        seconds = np.fromiter(map(timedelta.total_seconds, since), np.float64, len(values))
-        return self._from_naive(seconds) if naive else seconds
+    def from_numpy(self, moments: Any) -> Floats:
+        return self.localize(seconds_of(moments))
 
-    def _from_alike(self, texts: Values) -> Floats | None:
-        """ISO times that all have one shape and one zone, which NumPy reads much sooner."""
-        if not (first := _ISO.fullmatch(texts[0])):
-            return None
-        joined, width, zone = ("\n".join(texts) + "\n").encode(), first.end() + 1, first["zone"]
-        if joined.translate(_DIGITS_AS_ZERO) != joined[:width].translate(_DIGITS_AS_ZERO) * len(
-            texts
-        ):
-            return None
-        if len(zone) > 1 and joined.count(f"{zone}\n".encode()) < len(texts):
-            return None
-        local = np.ndarray(len(texts), f"S{first.start('zone')}", joined, strides=width)
-        seconds = _from_numpy(local.astype("datetime64[us]"))
-        if (offset := datetime.fromisoformat(texts[0]).utcoffset()) is None:
-            return self._from_naive(seconds)
-        return seconds - offset.total_seconds()
-
-    def _from_naive(self, seconds: Floats) -> Floats:
-        """Times that were read as if in UTC. A zone's offset changes only on a whole minute."""
+    def localize(self, seconds: Floats) -> Floats:
+        """Correct times that were read as if in UTC. An offset changes only on a whole minute."""
         if self.zone is UTC:
             return seconds
-        minutes, index = np.unique(
-            np.nan_to_num(seconds).clip(_EARLIEST, _NEXT_UNIT) // 60, return_inverse=True
-        )
-        moments = (
-            _EPOCH.replace(tzinfo=self.zone) + timedelta(minutes=n) for n in minutes.tolist()
-        )
-        offsets = np.array(
-            [(moment.utcoffset() or timedelta()).total_seconds() for moment in moments]
-        )
-        local: Floats = seconds - offsets[index]
+        sound = np.nan_to_num(seconds).clip(_EARLIEST, NEXT_UNIT)
+        minutes, index = np.unique(sound // 60, return_inverse=True)
+        start = EPOCH.replace(tzinfo=self.zone)
+        offsets = [(start + timedelta(minutes=n)).utcoffset() for n in minutes.tolist()]
+        local: Floats = seconds - np.array(offsets, "timedelta64[s]").astype(np.float64)[index]
         return local
-
-    def _from_epochs(self, values: Values) -> Floats:
-        numbers = as_floats(values)
-        if numbers.min() > 1 and numbers.max() < _NEXT_UNIT:
-            return numbers
-        for _ in range(3):
-            np.divide(numbers, 1000, out=numbers, where=numbers >= _NEXT_UNIT)
-        for row in np.flatnonzero((numbers <= 1) | (numbers >= _NEXT_UNIT)).tolist():
-            numbers[row] = self.parse(values[row])
-        return numbers
 
 
 def _from_epoch(value: Any) -> float:
     number = float(value)
     for _ in range(3):
-        if number >= _NEXT_UNIT:
+        if number >= NEXT_UNIT:
             number /= 1000
-    if number >= _NEXT_UNIT or number < _EARLIEST:
+    if number >= NEXT_UNIT or number < _EARLIEST:
         raise ValueError("out of range")
     return number
 
 
-def _from_numpy(moments: Any) -> Floats:
+def seconds_of(moments: Any) -> Floats:
+    """NumPy's times, taken as UTC."""
     seconds: Floats = (moments - np.datetime64(0, "us")) / np.timedelta64(1, "s")
     return seconds
 
@@ -204,6 +134,6 @@ def format_time(seconds: float) -> str:
     >>> format_time(1772352000)
     '2026-03-01T08:00:00Z'
     """
-    moment = _EPOCH + timedelta(seconds=max(seconds, _EARLIEST))
+    moment = EPOCH + timedelta(seconds=max(seconds, _EARLIEST))
     precision = "milliseconds" if moment.microsecond else "seconds"
     return moment.isoformat(timespec=precision).replace("+00:00", "Z")

@@ -18,6 +18,7 @@ from monitor.config.schema import Config
 from monitor.demo.scraper import prometheus, scraped_recall
 from monitor.demo.screen import Screen
 from monitor.demo.shuttle import Shuttle
+from monitor.service.clock import SteadyClock
 from monitor.service.loop import serve
 from monitor.service.pipelines import Pipelines
 
@@ -30,7 +31,7 @@ def demo_config() -> Config:
 
 async def run_demo(address: Address, seconds: float | None, console: Console) -> None:
     stream = Shuttle(time.monotonic)
-    pipelines = Pipelines(demo_config(), sources=lambda model: [stream])
+    pipelines = Pipelines(demo_config(), SteadyClock(), lambda model: [stream])
     await serve(pipelines, address, partial(_watch, stream, seconds, console))
 
 

@@ -12,6 +12,8 @@ from monitor.core.columns import Column, Problems, Values
 from monitor.core.messages import counted, listing, quote
 from monitor.core.outcomes import Outcomes
 from monitor.core.segments import name_of
+from monitor.core.time_columns import parse_times
+from monitor.core.times import TimeParser
 from monitor.core.weights import parse_weights
 from monitor.ingest.faults import Faults
 from monitor.ingest.layout import Wanted
@@ -43,7 +45,8 @@ class Decoder:
         vocabulary, faults = self.vocabulary, Faults(rows, self._chosen(rows))
         labels, predictions = self._classes("label", faults), self._classes("prediction", faults)
         scores = self._numbers("score", vocabulary.scale.parse_many, faults)
-        times = self._numbers("time", rows.layout.times(day_first).parse_many, faults)
+        parser = TimeParser() if rows.in_utc else rows.layout.times(day_first)
+        times = self._numbers("time", lambda values: parse_times(values, parser), faults)
         weights = self._numbers("weight", lambda values: parse_weights(values, np.nan), faults)
         unpredicted = predictions.where(lambda name: name is None)
         faults.add_missing("label", labels.where(lambda name: name is None))

@@ -43,5 +43,7 @@ class Rows:
     rejected: list[Rejection] = field(default_factory=list)
     problems: Problems = field(default_factory=dict)
     """Rows that are among the columns, but have a value that could not be read."""
+    in_utc: bool = False
+    """Whether the times are instants already, to which no zone or format applies."""
     fields_in: Callable[[int], list[str]] | None = None
     """Where rows differ in their fields, those that one has."""

@@ -35,7 +35,7 @@ class ModelLog:
             logger.warning("%s: %s", self._model, rejection)
 
     def keep_time(self) -> None:
-        if abs(self._wall() - self._minute_began) >= 60:
+        if self._wall() - self._minute_began >= 60:
             self.sum_up()
 
     def sum_up(self) -> None:

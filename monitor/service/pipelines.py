@@ -1,6 +1,5 @@
 """Every model of a config, with its sources. Nothing here waits: the caller drives it."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -49,7 +48,7 @@ class Pipelines:
     def __init__(
         self,
         config: Config,
-        wall: Callable[[], float] = time.time,
+        wall: Callable[[], float],
         sources: Callable[[Model], list[Source]] = open_sources,
     ) -> None:
         self._wall = wall
@@ -67,7 +66,7 @@ class Pipelines:
     def poll(self) -> bool:
         """Give each source one turn. True if any had something, and so may have more."""
         busy = [pipeline.poll() for pipeline in self._pipelines.values()]
-        if abs(self._wall() - self._noticed_at) >= _NOTICES_EVERY:
+        if self._wall() - self._noticed_at >= _NOTICES_EVERY:
             self._noticed_at = self._wall()
             for pipeline in self._pipelines.values():
                 pipeline.log_notices()

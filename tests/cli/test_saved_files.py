@@ -186,6 +186,11 @@ def test_local_times_follow_the_timezone(write, replay, clean):
         assert replay(*both, "--config", write("m.yaml", config))["windows"]["1h"]["outcomes"] == 60
 
 
+def test_a_time_format_leaves_times_that_need_none_alone(write, replay, clean):
+    for name in ("typed.parquet", "plain.parquet", "zone.csv"):
+        assert replay(write(name, SAME[name]), *OPTIONS, "--time-format", "%d/%m/%y") == clean
+
+
 def test_nested_parquet_fields(write, replay):
     rows = [{"out": {"p": p}, "label": 1} for p in (0.9, 0.1)] + [{"out": None, "label": 1}]
     report = replay(write("a.parquet", parquet(pa.Table.from_pylist(rows))), "--score", "out.p")

@@ -9,6 +9,7 @@ import pytest
 
 from monitor import InputError
 from monitor.core.spans import parse_span
+from monitor.core.time_columns import parse_times
 from monitor.core.times import TimeParser
 from tests.oracle import START
 
@@ -46,7 +47,7 @@ NOT_TIMES = ["yesterday", "2026-13-01", True, math.inf, 1e30, [1], {}]
 @pytest.mark.parametrize("value", SAME_INSTANT, ids=str)
 def test_spellings_of_one_instant(value):
     assert TimeParser().parse(value) == START
-    times, problems = TimeParser().parse_many([value] * 3)
+    times, problems = parse_times([value] * 3, TimeParser())
     assert (times.tolist(), problems) == ([START] * 3, {})
 
 
@@ -56,7 +57,7 @@ def test_a_column_reads_as_its_values_do_whatever_their_neighbours(zone):
     pool = [*SAME_INSTANT, *NOT_THERE, *NOT_TIMES, "1701011212345", 0, date(2026, 3, 1)]
     for _ in range(1500):
         values = rng.choices(rng.sample(pool, 2), k=4)
-        times, problems = parser.parse_many(values)
+        times, problems = parse_times(values, parser)
         for row, value in enumerate(values):
             if any(value is bad for bad in NOT_TIMES):
                 assert "neither ISO 8601 nor an epoch time" in str(problems[row])
@@ -69,7 +70,7 @@ def test_a_column_reads_as_its_values_do_whatever_their_neighbours(zone):
 
 def test_a_time_without_a_zone_is_in_the_configured_one_summer_and_winter():
     parser = TimeParser(ZoneInfo("Europe/Berlin"))
-    times, _ = parser.parse_many(["2026-03-01 09:00:00", "2026-07-01 10:00:00"])
+    times, _ = parse_times(["2026-03-01 09:00:00", "2026-07-01 10:00:00"], parser)
     assert times.tolist() == [START, datetime(2026, 7, 1, 8, tzinfo=UTC).timestamp()]
 
 
@@ -81,8 +82,8 @@ def test_a_date_whose_order_is_not_known_asks_for_a_format(text):
 
 def test_a_format_reads_text_and_whole_numbers():
     assert TimeParser(format="%d/%m/%Y %H:%M").parse("1/3/2026 08:00") == START
-    times, problems = TimeParser(format="%Y%m%d%H").parse_many(
-        [2026030108, None, "2026-03-01T08:00", "x"]
+    times, problems = parse_times(
+        [2026030108, None, "2026-03-01T08:00", "x"], TimeParser(format="%Y%m%d%H")
     )
     assert times[[0, 2]].tolist() == [START, START]
     assert list(problems) == [3]
@@ -91,7 +92,7 @@ def test_a_format_reads_text_and_whole_numbers():
 def test_naive_arrays_follow_the_zone_through_a_change_of_clocks():
     local = pd.date_range("2026-03-28", "2026-03-30", freq="17min")
     local = local[local.hour != 2]
-    times, _ = TimeParser(ZoneInfo("Europe/Berlin")).parse_many(local.to_numpy())
+    times, _ = parse_times(local.to_numpy(), TimeParser(ZoneInfo("Europe/Berlin")))
     assert times.tolist() == [t.timestamp() for t in local.tz_localize("Europe/Berlin")]
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from monitor.core.arrays import Mask
 from monitor.core.columns import Column, Values, factorize
+from monitor.core.times import seconds_of
 
 
 def _numpy(array: Any, kind: Any) -> Any:
@@ -43,7 +44,7 @@ def to_values(array: Any) -> Values:
         if array.null_count:
             values[~_valid(array)] = np.datetime64("NaT")
         if kind.tz:  # As epoch seconds, the source's zone will not be applied to them.
-            values = (values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+            values = seconds_of(values)
     elif pa.types.is_floating(kind) or pa.types.is_integer(kind):
         letter = (
             "f" if pa.types.is_floating(kind) else "i" if pa.types.is_signed_integer(kind) else "u"

@@ -44,7 +44,8 @@ def read_parquet(
             arrays = {w: _pick(batch, paths[name]) for w, name in wanted.items()}
             names = {w: to_column(array) for w, array in arrays.items() if w.kind == "name"}
             values = {w: to_values(array) for w, array in arrays.items() if w.kind != "name"}
-            rows = Rows(origin, layout, np.arange(len(batch)) + line, names, values)
+            zoned = any(w.kind == "time" and getattr(a.type, "tz", None) for w, a in arrays.items())
+            rows = Rows(origin, layout, np.arange(len(batch)) + line, names, values, in_utc=zoned)
             yield rows, len(batch) / parquet.metadata.num_rows
             line += len(batch)
     except (pa.ArrowException, OSError) as error:
