@@ -1,15 +1,14 @@
 """Running finished files through the engine, on the clock of their own records."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable
 from pathlib import Path
 
-import numpy as np
 from msgspec.structs import replace
 
 from monitor.config.schema import Model, Source
 from monitor.core.clocks import RecordClock
-from monitor.core.messages import InputError, counted
+from monitor.core.messages import InputError
 from monitor.core.report import Report
 from monitor.core.spans import Span
 from monitor.core.times import refuse_doubtful_epoch
@@ -18,19 +17,33 @@ from monitor.ingest.decoder import Decoder
 from monitor.ingest.files import matches
 from monitor.ingest.formats import format_of
 from monitor.ingest.formats.lines import BLOCK
-from monitor.ingest.history import Tape, first_times, merge, origin_of, read_ahead, read_file
+from monitor.ingest.history import (
+    Tape,
+    TimeOrder,
+    first_times,
+    merge,
+    origin_of,
+    read_ahead,
+    read_file,
+)
 from monitor.ingest.layout import Layout
 from monitor.ingest.rows import Rejection
 
+_HINTS = {
+    "jsonl": "It was read as JSON Lines: if it is not, give its --format.",
+    "json": 'JSON needs one object for each record, as pandas writes with orient="records".',
+}
 
-def expand(sources: Sequence[Source]) -> list[Source]:
+
+def expand(model: Model) -> list[Source]:
     """A source for each file. Records that are asked for twice are read once."""
-    files: dict[tuple[Path, str], Source] = {}
-    for source in sources:
+    files: dict[tuple[Path, Hashable], Source] = {}
+    for source in model.sources:
+        question = Layout.of(model, source).question()
         if not (paths := matches(source.file)):
             raise InputError(f"No file matches {source.file}.")
         for path in paths:
-            files.setdefault((path.resolve(), str(source.where)), replace(source, file=path))
+            files.setdefault((path.resolve(), question), replace(source, file=path))
     return list(files.values())
 
 
@@ -49,26 +62,22 @@ def replay(
         on_rejection(rejection)
 
     decoder = Decoder(model, reject)
-    sources = expand(model.sources)
+    sources = expand(model)
     tapes = [_open(model, source, len(sources), decoder, progress, wall()) for source in sources]
     if not any(len(tape.ahead) for tape in tapes):
         raise InputError("\n".join(decoder.mismatches()) or "No record passes `where`.")
     times = first_times(tapes)
     clock = RecordClock(wall, times) if len(times) else None
     engine = Engine(model, every, decoder, clock, history=True)
-    ignored = 0
+    order = TimeOrder(wall())
     for outcomes in merge(tapes):
+        order.watch(outcomes.times)
         engine.count(outcomes)
-        ignored += 0 if clock else int(np.isfinite(outcomes.times).sum())
     engine.finish()
     if faults := decoder.mismatches() + engine.mismatches():
         raise InputError("\n".join(faults))
     report = engine.report()
-    if ignored:
-        report["notices"].append(
-            f"The first records have no times, so the times of {counted(ignored, 'later record')} "
-            "were ignored. Leave out the records that have none."
-        )
+    report["notices"] += order.notices(used=clock is not None)
     return report
 
 
@@ -92,7 +101,7 @@ def _open(
         refuse_doubtful_epoch(origin, tape.ahead.times[0])
     if len(tape.ahead) or (source.where and decoder.read == read_before):
         return tape
-    hint = " It was read as JSON Lines: if it is not, give its --format." * (
-        format == "jsonl" and decoder.rejected["malformed"] > 0
+    hint = _HINTS.get(format, "") if decoder.rejected["malformed"] or format == "json" else ""
+    raise InputError(
+        " ".join([f"{origin} has no usable record.", *decoder.mismatches(), hint]).rstrip()
     )
-    raise InputError(f"{origin} has no usable record.{hint}")

@@ -42,7 +42,7 @@ class Rejections(contextlib.AbstractContextManager["Rejections"]):
 @contextlib.contextmanager
 def progress_bar(model: Model) -> Iterator[Callable[[float], None]]:
     """A function to tell of bytes read. It draws only for long input, and only on a terminal."""
-    files = [source.file for source in expand(model.sources)]
+    files = [source.file for source in expand(model)]
     size = sum(file.stat().st_size for file in files if file.is_file())
     if size < _LONG_INPUT or not sys.stderr.isatty():
         yield lambda read: None

@@ -96,9 +96,9 @@ def _check_sources(model: Model, key: Key, document: Document) -> None:
         if document.sound(*key, "sources", place):
             with document.at(*key, "sources", place):
                 check_source(model, source)
-                if (source.file, source.where) in earlier and source.file != STANDARD_INPUT:
+                if source in earlier and source.file != STANDARD_INPUT:
                     raise InputError(f"{source.file} is listed twice, so it would count twice")
-                earlier.append((source.file, source.where))
+                earlier.append(source)
 
 
 def _check_windows(model: Model, key: Key, document: Document) -> dict[str, WindowSpec | None]:

@@ -30,9 +30,16 @@ def named(name: str, parse: Callable[[Any], T], value: Any) -> T:
         raise InputError(f"{name}: {error}") from None
 
 
+def _keys(table: Any) -> list[Any] | None:
+    """The names in a map, or of the columns of an Arrow, pandas or Polars table."""
+    for attribute in ("column_names", "columns"):
+        if hasattr(table, attribute):
+            return list(getattr(table, attribute))
+    return list(table) if isinstance(table, Mapping) else None
+
+
 def segment_names(segments: Any, known: Iterable[str] = ()) -> list[str]:
-    """The names in a map of segments, or in a list of them."""
-    names = list(segments.keys() if hasattr(segments, "keys") else segments)
+    names = list(segments)
     if isinstance(segments, str) or not all(isinstance(name, str) and name for name in names):
         raise InputError(f"segments must have names that are text, not {quote(segments)}")
     if len({*known, *names}) > MAX_SEGMENTS:
@@ -71,11 +78,9 @@ def check(
     columns = {
         name: as_values(v, name) for name, v in given.items() if v is not None or name == "y_true"
     }
-    if segments is not None and not hasattr(segments, "keys"):
-        raise InputError(
-            f"segments must be a map from each name to its values, not {quote(segments)}"
-        )
-    names = [] if segments is None else segment_names(segments, vocabulary.segments)
+    if (keys := [] if segments is None else _keys(segments)) is None:
+        raise InputError(f"segments must map each name to its values, not be {quote(segments)}")
+    names = segment_names(keys, vocabulary.segments)
     parts = {name: as_values(segments[name], name) for name in names}
     lengths = [(name, len(values)) for name, values in (*columns.items(), *parts.items())]
     if len({length for _, length in lengths}) > 1:

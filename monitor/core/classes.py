@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from monitor.core.arrays import Ints, Mask
-from monitor.core.columns import Column, Problems
+from monitor.core.columns import Column, Problems, is_null
 from monitor.core.messages import InputError, listing, quote, suggest
 
 Declared: TypeAlias = Iterable[Any] | Mapping[Any, Iterable[Any]]
@@ -37,9 +37,11 @@ def spell(value: Any) -> str:
         return str(value)
     if isinstance(value, Enum):
         value = value.value
+    elif isinstance(value, np.floating):
+        value = float(str(value))  # In 32 bits, 0.1 would widen to 0.10000000149011612.
     elif getattr(value, "ndim", None) == 0:
         value = value.item()
-    if value is None:
+    if is_null(value):
         return ""
     if isinstance(value, str):
         return _spell_text(value.strip())
@@ -113,7 +115,9 @@ class Classes:
             for spelling in (value, *aliases):
                 self._declare(spell(spelling), spell(value))
         if not 2 <= len(self.names) <= self.limit:
-            raise InputError(f"declare from 2 to {self.limit:,} classes, not {len(self.names):,}")
+            raise InputError(
+                f"declare every class, from 2 to {self.limit:,} of them, not {listing(self.names)}"
+            )
         self.closed = True
 
     def _declare(self, spelling: str, name: str) -> None:

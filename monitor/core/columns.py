@@ -71,10 +71,8 @@ def _without_unused(values: Sequence[T], index: Ints) -> Column[T]:
     return Column(list(itertools.compress(values, used.tolist())), index)
 
 
-def factorize(values: "Values | Column[Any]") -> Column[Any]:
+def factorize(values: Values) -> Column[Any]:
     """Find a column's distinct values."""
-    if isinstance(values, Column):
-        return values
     if isinstance(values, np.ndarray):
         if values.dtype.kind in "biuf" and len(values):
             return _factorize_numbers(values)
@@ -101,7 +99,7 @@ def _factorize_numbers(values: NDArray[Any]) -> Column[Any]:
                 return Column(list(range(low, high + 1)), index)
             return _without_unused(range(low, high + 1), index)
     distinct, index = np.unique(values, return_inverse=True)
-    return Column(distinct.tolist(), index)
+    return Column(list(distinct), index)
 
 
 def as_floats(values: Values) -> Floats:
@@ -138,9 +136,13 @@ def parse_numbers(
     return numbers, problems
 
 
+def is_null(value: object) -> bool:
+    """None, or one of pandas' own ways to say it."""
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
 def is_blank(value: object) -> bool:
-    """Whether a value is null or empty text."""
-    return value is None or (isinstance(value, str) and not value.strip())
+    return not value.strip() if isinstance(value, str) else is_null(value)
 
 
 def as_values(values: Iterable[Any], name: str) -> Values:
@@ -149,6 +151,11 @@ def as_values(values: Iterable[Any], name: str) -> Values:
         return values
     if isinstance(values, str | bytes | dict | set) or not isinstance(values, Iterable):
         raise InputError(f"{name} must be a list or an array, not {type(values).__name__}")
+    column: Any = values
+    if hasattr(column, "to_pylist") and column.null_count:
+        return list(column.to_pylist())  # As an array, a null could turn into a value.
+    if hasattr(column, "recordmask") and column.ndim == 1:
+        return list(column.tolist())
     if not hasattr(values, "__array__"):
         return list(values)
     # pandas would hand over times that have a zone as one object each.

@@ -74,6 +74,10 @@ def choose_figure(
         raise InputError(f"there is no metric {quote(name)}. {hint}")
     if average is not None and average not in AVERAGES:
         raise InputError(f"there is no average {quote(average)}. {suggest(str(average), AVERAGES)}")
+    if isinstance(class_, str) and class_ in AVERAGES and class_ not in classes.codes:
+        raise InputError(
+            f"there is no class {quote(class_)}. Did you mean average={quote(class_)}?"
+        )
     if class_ is not None and average is not None:
         raise InputError("give a class or an average, not both")
     if not METRICS[name].per_class and (class_ is not None or average is not None):

@@ -172,6 +172,7 @@ def _window(snapshot: Snapshot, name: str) -> Report:
 def model_report(snapshot: Snapshot, records: Records) -> Report:
     return {
         "positive": snapshot.classes.headline,
+        "threshold": snapshot.threshold if snapshot.classes.decided else None,
         "records": asdict(records),
         "windows": {name: _window(snapshot, name) for name in snapshot.windows},
         "notices": snapshot.notices + time_notices(records.future),

@@ -47,7 +47,8 @@ class Scale:
             score = float(_as_written(np.array(value)))
         if score < self.low or score > self.high:
             raise InputError(
-                f"{score:g} is outside the range of scores, {self.low:g} to {self.high:g}. "
+                f"{repr(score).removesuffix('.0')} is outside the range of scores, "
+                f"{self.low:g} to {self.high:g}. "
                 "Give the range that they have in score_range"
             )
         return score

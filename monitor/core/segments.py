@@ -1,14 +1,17 @@
 """Segments: the values of one field, and a class table for each of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from dataclasses import dataclass
+from datetime import date
+from enum import Enum
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from monitor.core.arrays import Floats, Ints
 from monitor.core.classes import ABSENT, Classes, spell
-from monitor.core.columns import Column
+from monitor.core.columns import Column, is_null
 from monitor.core.counts import Counts, cells_of, table_size
 from monitor.core.messages import InputError
 from monitor.core.outcomes import Outcomes
@@ -22,6 +25,12 @@ _CELLS_AT_ONCE = 1 << 18
 
 def name_of(value: Any) -> str:
     """A segment value, spelt as a class would be. An odd value must not cost its outcome."""
+    if isinstance(value, date) and not is_null(value):
+        value = value.isoformat().removesuffix("T00:00:00")
+    elif isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    elif not (is_null(value) or isinstance(value, Sized | Number | Enum) or hasattr(value, "ndim")):
+        value = str(value)  # Such as an interval, a period or a UUID.
     try:
         name = spell(value)
     except InputError:

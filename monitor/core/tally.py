@@ -1,9 +1,9 @@
 """One model's counts: every window, over every table."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy, deepcopy
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -85,8 +85,10 @@ class Tally:
     ) -> None:
         self.vocabulary = vocabulary
         self.classes = vocabulary.classes
-        self.betas = tuple(dict.fromkeys(map(parse_beta, betas)))
-        self.min_recalls = tuple(dict.fromkeys(map(parse_share, min_recalls)))
+        self.betas = _distinct(parse_beta, betas)
+        self.min_recalls = _distinct(parse_share, min_recalls)
+        if not self.betas:
+            raise InputError("give at least one beta")
         self.specs = _with_all(windows)
         self.outcomes = 0
         self.now = -np.inf
@@ -177,6 +179,10 @@ class Tally:
             *class_notices(self.classes, self.counts("all", self.now)),
             *limit_notices(self.vocabulary.segments, self._pairs.table.full),
         ]
+
+
+def _distinct(parse: Callable[[Any], float], values: Any) -> tuple[float, ...]:
+    return tuple(dict.fromkeys(map(parse, values if isinstance(values, Iterable) else [values])))
 
 
 def _with_all(windows: Mapping[str, Last | HalfLife]) -> dict[str, WindowSpec]:

@@ -75,6 +75,9 @@ def class_table(report: Report) -> str:
         f"accuracy {ratio(window['accuracy'])}, balanced {ratio(window['balanced_accuracy'])}, "
         f"MCC {ratio(window['mcc'])}, kappa {ratio(window['kappa'])}"
     )
+    if report["threshold"] is not None:
+        made = f"a score of {format_number(report['threshold'])} or more"
+        whole += f"\nWhere a record had no prediction, {made} was taken as positive."
     return f"{table(rows)}\n\n{whole}"
 
 

@@ -18,6 +18,13 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 NEXT_UNIT = 1e11
 _EARLIEST = datetime(1, 1, 2, tzinfo=UTC).timestamp()
 _EXCEL_EPOCH = datetime(1899, 12, 30)
+# The epoch seconds that dates of about this century come to. The last two pass for milliseconds.
+_LOOKALIKES = {
+    "excel": (36_526, 55_000),
+    "%Y%m%d": (19_900_101, 21_001_231),
+    "%Y%m%d%H%M": (199_001_010, 210_012_313),
+    "%Y%m%d%H%M%S": (19_900_101_000, 21_001_231_236),
+}
 
 
 @dataclass(frozen=True)
@@ -118,13 +125,12 @@ def seconds_of(moments: Any) -> Floats:
 
 
 def refuse_doubtful_epoch(origin: str, first: float) -> None:
-    """As epoch seconds, a spreadsheet's day number and the date 20260301 both fall in 1970."""
-    for low, high, format in (36_526, 55_000, "excel"), (19_900_101, 21_001_231, "%Y%m%d"):
+    """As epoch times, a spreadsheet's day number and a date such as 20260301 would pass unseen."""
+    for format, (low, high) in _LOOKALIKES.items():
         if low <= first <= high:
             raise AmbiguousError(
-                f"{origin}: the first time, {first:.0f}, could be epoch seconds "
-                f"({format_time(first)}) or a date. Say which with time_format (--time-format): "
-                f'"epoch" or "{format}".'
+                f"{origin}: the first time could be an epoch time, {format_time(first)}, "
+                f'or a date. Say which with time_format (--time-format): "epoch" or "{format}".'
             )
 
 

@@ -133,11 +133,29 @@ class Decoder:
     def mismatches(self) -> list[str]:
         """Settings that no record so far has fitted."""
         unused = [wanted for wanted in +self._empty if not self._filled[wanted]]
-        return [f"No record has a {w.role} in the field {quote(w.field)}." for w in unused] + [
-            f"No record passes `where`: {quote(wanted.field)} has only been "
-            f"{listing(sorted(others))}."
-            for wanted, others in self._passed_over.items()
-            if others and wanted not in self._matched
+        return (
+            self._mostly_rejected()
+            + [f"No record has a {w.role} in the field {quote(w.field)}." for w in unused]
+            + [
+                f"No record passes `where`: {quote(wanted.field)} has only been "
+                f"{listing(sorted(others))}."
+                for wanted, others in self._passed_over.items()
+                if others and wanted not in self._matched
+            ]
+        )
+
+    def _mostly_rejected(self) -> list[str]:
+        """The few records that fit a wrong setting by chance would make a very wrong report."""
+        advice = {
+            "score": "Give the range of the scores in score_range, "
+            'or leave them out with --score "".'
+        }
+        if not self.vocabulary.classes.closed:
+            advice["class"] = "If the field holds scores, name it with --score or in `fields`."
+        return [
+            f"Most records were rejected for their {reason}. {text}"
+            for reason, text in advice.items()
+            if self.rejected[reason] > max(10, self.read / 2)
         ]
 
     def notices(self) -> list[str]:

@@ -32,7 +32,7 @@ def matches(path: Path) -> list[Path]:
 class FollowedFiles:
     """Follows a file, or all that match a pattern, each from its start.
 
-    Sources that pick the same records share `claimed`, so a file that both match counts once.
+    Sources that ask the same of a file share `claimed`, so one that both match counts once.
     """
 
     def __init__(self, path: Path, layout: Layout, claimed: set[Identity]) -> None:

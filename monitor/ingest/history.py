@@ -13,7 +13,7 @@ from monitor.config.schema import STANDARD_INPUT
 from monitor.core.arrays import Floats
 from monitor.core.clocks import SKEW
 from monitor.core.dates import days_come_first
-from monitor.core.messages import InputError
+from monitor.core.messages import InputError, counted
 from monitor.core.outcomes import NO_OUTCOMES, Outcomes, concatenate
 from monitor.ingest.decoder import Decoder
 from monitor.ingest.formats import Reader, format_of
@@ -91,8 +91,7 @@ class Tape:
             self.ahead, self.reached = self.ahead[count:], self.reached[count:]
         else:
             self.ahead = next(self._batches, NO_OUTCOMES)
-            times = np.where(self.ahead.times <= self._newest, self.ahead.times, -np.inf)
-            self.reached = np.maximum.accumulate(np.maximum(times, self.reached[-1]))
+            self.reached = _reached(self.ahead.times, self.reached[-1], self._newest)
         return taken
 
 
@@ -134,3 +133,38 @@ def _in_order(tapes: list[Tape]) -> Iterator[Outcomes]:
             yield parts[0]
         else:
             yield concatenate(parts)[np.concatenate(times).argsort(kind="stable")]
+
+
+class TimeOrder:
+    """Notices when a history's times are not what the windows and rules take them for."""
+
+    def __init__(self, wall: float) -> None:
+        self._newest = wall + SKEW
+        self._timed = self._late = 0
+        self._latest = -np.inf
+
+    def watch(self, times: Floats) -> None:
+        self._timed += int(np.count_nonzero(~np.isnan(times)))
+        reached = _reached(times, self._latest, self._newest)
+        self._late += int(np.count_nonzero(times < reached - SKEW))
+        self._latest = reached[-1]
+
+    def notices(self, used: bool) -> list[str]:
+        if self._timed and not used:
+            return [
+                f"The first records have no times, so the times of "
+                f"{counted(self._timed, 'later record')} "
+                "were ignored. Leave out the records that have none."
+            ]
+        if self._late > self._timed / 2:
+            return [
+                f"{self._late:,} of {self._timed:,} records come after one with a later time. "
+                "Count windows, alerts and the history follow the order of the file: "
+                "sort it oldest first."
+            ]
+        return []
+
+
+def _reached(times: Floats, latest: float, newest: float) -> Floats:
+    """For each time, the latest so far that is not in the future."""
+    return np.maximum.accumulate(np.maximum(np.where(times <= newest, times, -np.inf), latest))

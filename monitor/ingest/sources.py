@@ -29,6 +29,6 @@ def open_sources(model: Model) -> list[Source]:
         elif source.file.is_fifo():
             sources.append(Pipe.named(source.file, layout))
         else:
-            files = claimed.setdefault(frozenset(layout.where.items()), set())
+            files = claimed.setdefault(layout.question(), set())
             sources.append(FollowedFiles(source.file, layout, files))
     return sources

@@ -66,6 +66,14 @@ SAME = {
     "spaces after commas.csv": CLEAN.replace(",", ", "),
     "trailing delimiter.csv": HEADER + "".join(row.replace("\n", ",\n") for row in ROWS),
     "delimiter after the header.csv": HEADER.replace("\n", ",\n") + "".join(ROWS),
+    "R's row names.tsv": saved(
+        TABLE.rename(index=str),
+        sep="\t",
+        index=True,
+        index_label=False,
+        quoting=csv.QUOTE_NONNUMERIC,
+    ),
+    "spaces before quotes.csv": saved(quoting=csv.QUOTE_ALL).replace(",", ", "),
     "joined files.csv": HEADER + "".join(ROWS[:9]) + "\ufeff" + HEADER + "".join(ROWS[9:]),
     "no last newline.csv": CLEAN.rstrip(),
     "R's gaps.csv": saved(na_rep="NA"),
@@ -156,7 +164,14 @@ def test_the_message_names_the_setting_that_resolves_it(write, cli, replay, clea
     ("name", "content", "message"),
     [
         ("a.csv", "time,label,prediction\n3/4/2026,1,1\n", '"%d/%m/%Y" or "%m/%d/%Y"'),
-        ("a.csv", 'score,label\n1,1\n"1,234",1\n', "decimals or thousands"),
+        ("a.csv", 'score,label\n1,1\n"1,234",1\n', "which for thousands"),
+        ("a.csv", "score;label\n1.200;1\n1;1\n", "which for thousands"),
+        ("a.csv", "label,prediction\nY,1\nY,0\n", "share no class"),
+        ("a.csv", "label,prediction\n1,1\nNone,0\n", "a class or a missing value"),
+        ("a.csv", "label,prediction\n1,1\n" + "1,0.5\n" * 20, "name it with --score"),
+        ("a.csv", "label,prediction,score\n1,1,1\n" + "1,0,720\n" * 20, '--score ""'),
+        ("a.csv", "label,prediction,time\n1,1,202603011000\n", '"epoch" or "%Y%m%d%H%M"'),
+        ("a.json", TABLE.to_json(date_format="iso"), 'orient="records"'),
         ("a.csv", "Title\ny,yhat\n1,1\n", 'Its columns are "y", "yhat"'),
         ("a.csv", "label,Label,label,prediction\n1,1,1,1\n", "2 columns that could be"),
         ("a.csv", "label,prediction\n", "no usable record"),
@@ -249,3 +264,49 @@ def test_a_terminal_that_lacks_a_letter_gets_an_escape(write):
     assert b"C\\xf4te" in subprocess.check_output(
         command, env={**os.environ, "PYTHONIOENCODING": "ascii"}
     )
+
+
+def test_a_word_that_starts_many_rows_is_no_total(write, replay):
+    assert (
+        replay(write("a.csv", "op,label,prediction\n" + "sum,1,0\n" * 3))["records"]["rejected"]
+        == 0
+    )
+
+
+def test_a_decimal_mark_that_was_assumed_cannot_change_later(write, cli, replay):
+    write("a.tsv", "label\tprediction\tw\n" + "1\t1\t1.200\n" * 110_000 + "1\t0\t800,50\n")
+    assert "--decimal" in cli("replay", "a.tsv", "--weight", "w").stderr
+    report = replay("a.tsv", "--weight", "w", "--decimal", ",")
+    assert report["windows"]["all"]["weight"] == 1200 * 110_000 + 800.5
+
+
+def test_two_stray_quotes_do_not_swallow_the_rows_between_them(write, replay):
+    report = replay(write("a.tsv", 'text\tlabel\tprediction\n"hi\t1\t1\nb\t1\t0\n5"\t0\t0\n'))
+    assert (report["windows"]["all"]["outcomes"], report["records"]["rejected"]) == (2, 1)
+
+
+def test_percentages_on_a_scale_to_100(write, replay):
+    report = replay(write("a.csv", "label,score\n1,70%\n1,45%\n"), "--score-range", 0, 100)
+    assert (report["threshold"], report["windows"]["all"]["recall"]) == (50, 0.5)
+
+
+def test_a_file_with_the_newest_first_gets_a_notice(write, replay):
+    assert "sort it oldest first" in replay(write("a.csv", saved(TABLE[::-1])))["notices"][0]
+
+
+def test_dates_and_32_bit_numbers_are_segment_values(write, replay):
+    table = TABLE.assign(day=TABLE.time.dt.date, v=pd.Series([0.1] * 60, dtype="float32"))
+    report = replay(write("a.parquet", table.to_parquet()), "--segment", "day", "--where", "v=0.1")
+    assert list(report["windows"]["all"]["segments"]["day"]) == ["2026-03-12", "2026-03-13"]
+
+
+def test_sources_that_ask_different_things_of_one_file_both_read_it(write, replay):
+    write("two.csv", "label,a,b\n1,1,0\n")
+    sources = [
+        {"file": file, "fields": {"prediction": field}}
+        for file, field in [("t*.csv", "a"), ("two.csv", "b"), ("*.csv", "b")]
+    ]
+    report = replay(
+        "--config", write("m.yaml", json.dumps({"models": {"m": {"sources": sources}}}))
+    )
+    assert (report["windows"]["all"]["outcomes"], report["windows"]["all"]["recall"]) == (2, 0.5)

@@ -79,6 +79,8 @@ def test_contradictory_declarations_are_refused(declared, message):
     [
         ("spam", [0, 1], [0, 1], '"spam" has not been seen, only "0", "1"'),
         (None, ["Y", "N"], [1, 0], 'the labels are "N", "Y" and the predictions "0", "1"'),
+        (1, [0, 1], [-1, 1], "If 0 and -1 are one class"),
+        (None, [0, 1] * 99 + [99], [0, 1] * 99 + [1], 'a few outcomes have the class "99"'),
         (None, ["cat", "Cat"], ["cat", "cat"], '"Cat", "cat" differ only in letter case'),
     ],
 )

@@ -89,6 +89,7 @@ def test_specificity_averages_over_classes():
         (lambda w: w.recall(1, "macro"), "not both"),
         (lambda w: w.value("mcc", class_=1), "whole model"),
         (lambda w: w.value("recall", beta=2), "only fbeta"),
+        (lambda w: w.recall("macro"), 'Did you mean average="macro"'),
         (lambda w: w.fbeta(0), "above 0"),
         (lambda w: w.fbeta("macro"), "above 0"),
     ],

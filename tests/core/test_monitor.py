@@ -3,7 +3,7 @@ import math
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import numpy as np
 import pandas as pd
@@ -181,3 +181,29 @@ def test_a_printed_figure_is_never_rounded_to_perfect():
     monitor = Monitor()
     monitor.update_many([1] * 10_000, [0] + [1] * 9_999)
     assert "1 (positive)          1.000   0.999" in str(monitor)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.chunked_array([pa.array(["a", None, "b"]).dictionary_encode()]),
+        np.ma.array([1, 0, 1], mask=[0, 1, 0]),
+        pd.Series(["a", None, "b"], dtype="string"),
+        pd.Series([True, None, False], dtype="boolean"),
+        pl.Series(["a", None, "b"], dtype=pl.Categorical),
+    ],
+)
+def test_each_librarys_null_is_a_missing_value(column):
+    monitor = Monitor()
+    with pytest.raises(InputError, match=r"y_true\[1\]: .* missing"):
+        monitor.update_many(column, [1, 1, 1])
+    monitor.update_many([1, 1, 1], [1, 0, 1], segments={"s": column})
+    assert monitor["all"].segment("s", None).recall() == 0
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_segments_from_each_librarys_table(table):
+    monitor = Monitor()
+    monitor.update(1, 1, score=pd.NA, segments=pd.Series({"s": pd.Interval(0, 1)}))
+    monitor.update_many([1], [1], segments=table({"s": [date(2026, 3, 1)]}))
+    assert list(monitor.report()["windows"]["all"]["segments"]["s"]) == ["(0, 1]", "2026-03-01"]

@@ -224,3 +224,10 @@ def test_a_misspelt_positive_class_is_noticed_though_scores_predict_it():
     monitor = Monitor("spma")
     monitor.update_many(["spam", "ham"], scores=[0.9, 0.1])
     assert '"spma" has not been seen' in monitor.report()["notices"][0]
+
+
+def test_scores_alone_cannot_tell_further_classes_apart():
+    monitor = Monitor("a")
+    monitor.update_many(list("abca"), scores=[0.9, 0.1, 0.1, 0.1])
+    assert monitor["all"].recall() == 0.5
+    assert 'no other figure holds for "b", "c"' in monitor.report()["notices"][0]

@@ -29,6 +29,8 @@ def from_mask(mask: Mask) -> Any:
 def to_column(array: Any) -> Column[Any]:
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()  # Its dictionary may hold values that no row uses.
+    if pa.types.is_float32(array.type):
+        array = array.cast(pa.string())  # So that 0.1 is not named 0.10000000149011612.
     if pa.types.is_nested(array.type) or pa.types.is_null(array.type):
         return factorize(array.to_pylist())
     encoded = array.dictionary_encode(null_encoding="encode")

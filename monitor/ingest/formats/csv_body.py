@@ -1,5 +1,7 @@
 """The rows under a CSV header. pyarrow splits the fields, and every value is taken as text."""
 
+import re
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -18,6 +20,7 @@ from monitor.ingest.formats.lines import TOO_LONG, Lines
 from monitor.ingest.layout import Layout
 from monitor.ingest.rows import Rejection, Rows
 
+_ROW_NAME = re.compile(rb'"[0-9]+"')
 _TOTALS = ("total", "totals", "grand total", "sum")
 _UNCLOSED = "a quote opens a field and does not close it"
 
@@ -27,10 +30,14 @@ class CsvBody:
         self._origin = origin
         self._layout = layout
         self._header = header
-        self._splitter = RecordSplitter(header.delimiter.encode(), header.line + 1)
+        self._splitter = RecordSplitter(
+            header.delimiter.encode(), len(header.names), header.line + 1
+        )
         self._width: int | None = None
-        decimal = layout.reading.decimal
-        self._numbers = {wanted: Numbers(decimal, header.delimiter) for wanted in header.places}
+        self._numbers = {
+            wanted: Numbers(layout.reading.decimal, header.delimiter, layout.percent(wanted))
+            for wanted in header.places
+        }
 
     def feed(self, data: bytes, final: bool) -> Rows:
         records, unclosed = self._splitter.feed(data, final)
@@ -51,7 +58,7 @@ class CsvBody:
         names = self._names(table)
         filler = self._fillers(names, records, kept)
         for row in np.flatnonzero(~filler)[-1:].tolist():
-            if self._is_total(records[kept[row]]):
+            if self._is_total(records, kept[row]):
                 filler[row], line = True, int(records.numbers[kept[row]])
                 rejected.append(Rejection(self._origin, line, "malformed", "a row of totals"))
         if filler.any():
@@ -71,15 +78,21 @@ class CsvBody:
         return rows
 
     def _fit_width(self, records: Lines) -> None:
-        """Some programs end each row, or only the header, with one more delimiter."""
+        """Some programs end rows or the header with one more delimiter. R may number the rows."""
         names = self._header.names
-        filled = (record for record in records if not self._is_filler(record))
-        rows = [split_fields(record, self._header.delimiter) for record in islice(filled, 20)]
-        if rows and all(row[len(names) :] == [""] for row in rows):
-            self._width = len(names) + 1
-        elif rows:
-            shorter = not names[-1].strip() and all(len(row) == len(names) - 1 for row in rows)
-            self._width = len(names) - shorter
+        sample = list(islice((record for record in records if not self._is_filler(record)), 20))
+        rows = [split_fields(record, self._header.delimiter) for record in sample]
+        if not rows:
+            return
+        self._width = len(names)
+        if all(row[len(names) :] == [""] for row in rows):
+            self._width += 1
+        elif not names[-1].strip() and all(len(row) == len(names) - 1 for row in rows):
+            self._width -= 1
+        elif all(len(row) == len(names) + 1 for row in rows) and all(map(_ROW_NAME.match, sample)):
+            places = {wanted: place + 1 for wanted, place in self._header.places.items()}
+            self._header = replace(self._header, names=["", *names], places=places)
+            self._width += 1
 
     def _parse(self, records: Lines) -> tuple[Any, Ints, dict[int, int]]:
         """The wanted columns, the record behind each row, and the number of fields in any other."""
@@ -135,11 +148,13 @@ class CsvBody:
             suspects[row] = self._is_filler(records[kept[row]])
         return suspects
 
-    def _is_total(self, record: bytes) -> bool:
-        """Its sums of 0s and 1s would pass for classes."""
-        named = any(w.kind == "name" and place == 0 for w, place in self._header.places.items())
-        first = split_fields(record, self._header.delimiter)[:1]
-        return not named and bool(first) and first[0].strip(" :").lower() in _TOTALS
+    def _is_total(self, records: Lines, row: int) -> bool:
+        """Its sums of 0s and 1s would pass for classes. A word that starts other rows is data."""
+        first = "".join(split_fields(records[row], self._header.delimiter)[:1])
+        if first.strip(" :").lower() not in _TOTALS:
+            return False
+        start = records[row].split(self._header.delimiter.encode())[0]
+        return len(records) > 1 and (b"\n" + records.text).count(b"\n" + start) == 1
 
     def _is_filler(self, record: bytes) -> bool:
         if not record.strip(b'," \t;|\x1a'):

@@ -23,7 +23,8 @@ class Header:
 
 def split_fields(line: bytes, delimiter: str) -> list[str]:
     with contextlib.suppress(csv.Error, StopIteration):
-        return next(csv.reader([line.decode("utf-8-sig", "replace")], delimiter=delimiter))
+        text = line.decode("utf-8-sig", "replace")
+        return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
     return []
 
 

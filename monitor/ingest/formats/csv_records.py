@@ -16,11 +16,11 @@ _QUOTED = re.compile(rb'"(?:[^"]++|"")*+"')
 class RecordSplitter:
     """Takes text whose lines end in a plain newline."""
 
-    def __init__(self, delimiter: bytes, line: int) -> None:
+    def __init__(self, delimiter: bytes, width: int, line: int) -> None:
+        self._delimiter, self._width = delimiter, width
         self._lines = Splitter(line)
         self._line = line
         self._rest = b""
-        self._ends_field = delimiter, b"\n"
         # Passes over everything but a quote that opens a field and is still open at a newline.
         self._plain = re.compile(
             rb'(?:[^"]++|(?<=[^\n%s])"|"(?:[^"\n]++|"")*+")*+' % re.escape(delimiter)
@@ -53,7 +53,7 @@ class RecordSplitter:
             field = _QUOTED.match(text, quote, end)
             reach = field.end() if field else end
             near = reach - quote <= LONGEST_LINE and text.count(b"\n", quote, reach) <= _MOST_LINES
-            if near and field and text.startswith(self._ends_field, reach):
+            if near and field and self._is_field(text, quote, reach):
                 spans += quote, reach
                 position = reach
             elif near and not field and not final:
@@ -67,6 +67,24 @@ class RecordSplitter:
                 broken.append(quote)
                 position = text.index(b"\n", quote)
         return spans, broken, end
+
+    def _is_field(self, text: bytes, start: int, end: int) -> bool:
+        """False for two stray quotes, as in TSV that was written without any quoting."""
+        if not text.startswith((self._delimiter, b"\n"), end):
+            return False
+        lines = text[text.rfind(b"\n", 0, start) + 1 : text.index(b"\n", end)].split(b"\n")
+        # Prose is full of commas, so only tabs are telling.
+        return not (self._delimiter == b"\t" and self._are_rows(lines))
+
+    def _are_rows(self, lines: list[bytes]) -> bool:
+        return self._width > 1 and all(
+            line.count(self._delimiter) == self._width - 1 for line in lines
+        )
+
+    def is_stuck(self) -> bool:
+        """Whether whole rows are piling up behind a quote that is still open."""
+        behind = self._rest.split(b"\n")[1:-1]
+        return len(behind) >= _STUCK_ROWS and self._are_rows(behind[-_STUCK_ROWS:])
 
 
 def _emptied(records: Lines, rows: Ints) -> Lines:

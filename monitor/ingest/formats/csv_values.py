@@ -25,35 +25,44 @@ def read_name(text: str | None) -> str | None:
     """A class or a segment value."""
     if text and "\ufffd" in text:
         raise AmbiguousError(f"{quote(text)} {NOT_UTF8}")
+    text = text and _unquoted(text)
     return text.replace(",", ".") if text and _DECIMAL_COMMA.fullmatch(text) else text
 
 
+def _unquoted(text: str) -> str:
+    """After a space, as in `a, "b"`, pyarrow takes the quotes for part of the value."""
+    return text.strip()[1:-1] if text.startswith(' "') and text.rstrip().endswith('"') else text
+
+
 def _texts(column: Any) -> list[str | None]:
-    plain = (" ".join((text or "").split()) for text in column.to_pylist())
+    plain = (" ".join(_unquoted(text or "").split()) for text in column.to_pylist())
     return [None if text.lower() in _GAPS else text for text in plain]
 
 
 class Numbers:
     """Reads one column. Its first number with a clear decimal mark says how to take 1,234."""
 
-    def __init__(self, decimal: str | None, delimiter: str) -> None:
+    def __init__(self, decimal: str | None, delimiter: str, percent: float) -> None:
         self._fixed = decimal is not None
         self._decimal = decimal
+        self._assumed: str | None = None
+        """The mark by which a number such as 1.234 has been read, without proof."""
         # Semicolons are what spreadsheets use where the comma is the decimal mark.
-        self._comma_likely = delimiter == ";"
+        self._usual = "," if delimiter == ";" else "."
+        self._percent = percent
 
     def read(self, column: Any) -> tuple[Values, Problems]:
+        marked = self._decimal is None and _any_has(column, "[.,]")
+        if marked and not self._assumed:
+            self._decimal = next(filter(None, (_decimal_of(text.as_py()) for text in column)), None)
         with contextlib.suppress(pa.ArrowInvalid):
-            if self._decimal != ",":
+            if self._decimal == "." or not (self._decimal or marked):
                 return to_values(column.cast(pa.float64())), {}
-            if not pc.any(pc.match_substring(column, ".")).as_py():
-                pointed = pc.replace_substring(column, ",", ".")
-                return to_values(pointed.cast(pa.float64())), {}
-        texts = _texts(column)
-        self._decimal = self._decimal or next(filter(None, map(_decimal_of, texts)), None)
+            if self._decimal == "," and not _any_has(column, r"\."):
+                return to_values(pc.replace_substring(column, ",", ".").cast(pa.float64())), {}
         values: list[Any] = []
         problems: Problems = {}
-        for row, text in enumerate(texts):
+        for row, text in enumerate(_texts(column)):
             try:
                 values.append(text and self._number(text))
             except AmbiguousError as error:
@@ -61,27 +70,40 @@ class Numbers:
                 problems[row] = error
         return values, problems
 
+    def _mark(self, digits: str) -> str:
+        if self._fixed:
+            return str(self._decimal)
+        proven = _decimal_of(digits)
+        if proven and self._assumed in (None, proven):
+            self._decimal = self._decimal or proven
+            return proven
+        if not proven and (self._decimal or not _EITHER.fullmatch(digits)):
+            return self._decimal or "."
+        if not proven and self._usual in digits:
+            self._assumed = self._usual
+            return self._usual
+        raise AmbiguousError(
+            f"{quote(digits)} leaves open which mark is for decimals and which for thousands. "
+            'Give the decimal mark, "," or ".", with `decimal` or --decimal'
+        )
+
     def _number(self, text: str) -> float | str:
         """The number, or else the text, for the role's own parser to judge."""
         digits = text.removesuffix("%").rstrip()
-        decimal = self._decimal if self._fixed else _decimal_of(digits) or self._decimal
-        if decimal is None and _EITHER.fullmatch(digits) and "," in digits:
-            if not self._comma_likely:
-                raise AmbiguousError(
-                    f"the comma in {quote(text)} could mark decimals or thousands. "
-                    'Give the decimal mark, "," or ".", with `decimal` or --decimal'
-                )
-            decimal = ","
-        decimal = decimal or "."
+        decimal = self._mark(digits)
         if not _GROUPED[decimal].fullmatch(digits) or not re.search(r"\d", digits):
             return text
-        number = re.sub(rf"[^\deE+\-{decimal}]", "", digits).replace(",", ".")
-        return float(number) if digits == text else round(float(number) / 100, 15)
+        number = float(re.sub(rf"[^\deE+\-{decimal}]", "", digits).replace(",", "."))
+        return number if digits == text else round(number * self._percent, 15)
+
+
+def _any_has(column: Any, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
 
 
 def _decimal_of(text: str | None) -> str | None:
     """The decimal mark with which alone this text is a number."""
-    text = (text or "").removesuffix("%").rstrip()
+    text = (text or "").strip().removesuffix("%").rstrip()
     marks = [mark for mark, pattern in _GROUPED.items() if pattern.fullmatch(text)]
     return marks[0] if len(marks) == 1 else None
 
