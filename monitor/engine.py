@@ -8,7 +8,7 @@ import numpy as np
 from monitor.alerts.evaluator import Evaluator
 from monitor.alerts.spread import spreads_of
 from monitor.alerts.states import Change, Watcher
-from monitor.alerts.threshold import Threshold, describe
+from monitor.alerts.threshold import Threshold, describe, why_blind
 from monitor.config.schema import Model
 from monitor.core.clocks import Clock
 from monitor.core.messages import InputError, quote
@@ -56,6 +56,8 @@ class Engine:
         watchers: dict[Span, list[Watcher]] = {every: [*self._alerts]}
         watchers.setdefault(stride, []).extend(self._spreads)
         self._evaluators = [Evaluator(group, self._tally, span) for span, group in watchers.items()]
+        self.holding = False
+        """While this is set, ticks of time pass without an evaluation."""
         self._on_change = on_change
         self._timeline: deque[Change] = deque(maxlen=timeline)
 
@@ -69,7 +71,8 @@ class Engine:
             times, arrivals = self._clock.place_many(outcomes.times)
             arrivals = np.maximum(arrivals, self._tally.now)
         outcomes, now = outcomes.at(times), float(arrivals[-1]) if len(outcomes) else self._now()
-        changes = [c for each in self._evaluators for c in each.through(outcomes, arrivals, now)]
+        evaluators = [each for each in self._evaluators if not (self.holding and each.every.timed)]
+        changes = [c for each in evaluators for c in each.through(outcomes, arrivals, now)]
         self._tally.add(outcomes, now)
         self._announce(changes)
 
@@ -97,18 +100,24 @@ class Engine:
 
     def notices(self) -> list[str]:
         future = self._records().future
-        return [*self._tally.notices(), *time_notices(future), *self.decoder.notices()]
+        return [*self._tally.notices(), *time_notices(future), *self._own_notices()]
+
+    def _own_notices(self) -> list[str]:
+        """Those that the counts alone cannot give."""
+        causes = ((alert.rule.name, why_blind(alert.figure, self._tally)) for alert in self._alerts)
+        blind = [f"The alert {name} cannot fire: {cause}" for name, cause in causes if cause]
+        return self.decoder.notices() + blind
 
     def mismatches(self) -> list[str]:
         return mismatches(self._tally.classes, self._tally.counts("all", self._now()))
 
     def status(self) -> Status:
-        states = {alert.rule.name: alert.state for alert in self._alerts}
+        states = {alert.rule.name: (alert.state, alert.rule.labels) for alert in self._alerts}
         return Status(self.decoder.read, self.decoder.rejected, self._records().waiting, states)
 
     def report(self) -> Report:
         report = model_report(self.snapshot(), self._records())
-        report["notices"] += self.decoder.notices()
+        report["notices"] += self._own_notices()
         for spread in self._spreads:
             if spread.figure.class_ == report["positive"]:
                 history = report["windows"][spread.rule.window].setdefault("history", {})

@@ -30,8 +30,8 @@ class Status:
     read: int
     rejected: Mapping[str, int]
     waiting: int
-    alerts: Mapping[str, str]
-    """The state of each rule."""
+    alerts: Mapping[str, tuple[str, Mapping[str, str]]]
+    """The state of each rule, and its own labels."""
 
 
 class _Families:
@@ -202,7 +202,12 @@ def _add_status(families: _Families, status: Status, labels: dict[str, str]) -> 
         "1 for the state that the alert rule is in, and 0 for the others",
         (
             ({**labels, "alert": alert, "state": state}, float(state == present))
-            for alert, present in status.alerts.items()
+            for alert, (present, _) in status.alerts.items()
             for state in ALERT_STATES
         ),
+    )
+    families.add(
+        "alert_info",
+        "Always 1. It carries the alert rule's own labels, for routing",
+        (({**own, **labels, "alert": alert}, 1.0) for alert, (_, own) in status.alerts.items()),
     )

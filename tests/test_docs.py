@@ -76,7 +76,7 @@ def test_every_key_option_reason_and_series_is_listed():
     monitor, registry = Monitor(), CollectorRegistry()
     monitor.update(1, score=0.5, segments={"s": 1})
     registry.register(
-        Collector({"m": monitor}, lambda model: Status(0, {"time": 0}, 0, {"A": "ok"}))
+        Collector({"m": monitor}, lambda model: Status(0, {"time": 0}, 0, {"A": ("ok", {})}))
     )
     assert (
         missing({s.name for family in registry.collect() for s in family.samples}, "service.md")

@@ -35,7 +35,7 @@ def naive_reading(rule, window):
 
 
 def naive_changes(rule, events, ticks):
-    state, since = "no_data", None
+    state, since = None, None
     for time, count in ticks:
         value, trials = naive_reading(rule, held(WINDOWS.get(rule.window), events[:count], time))
         value, progress = round(value, 11), time if rule.for_.timed else count

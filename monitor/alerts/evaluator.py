@@ -25,20 +25,20 @@ _Group: TypeAlias = tuple[str, Source]
 class Evaluator:
     def __init__(self, watchers: Iterable[Watcher], tally: Tally, every: Span) -> None:
         self._tally = tally
-        self._every = every
+        self.every = every
         self._groups: dict[_Group, list[Watcher]] = defaultdict(list)
         for watcher in watchers:
             self._groups[watcher.rule.window, watcher.figure.metric.source].append(watcher)
 
     def is_due(self, now: float) -> bool:
         """Whether time alone has brought a tick."""
-        size = self._every.size
-        return self._every.timed and tick_number(now, size) > tick_number(self._tally.now, size)
+        size = self.every.size
+        return self.every.timed and tick_number(now, size) > tick_number(self._tally.now, size)
 
     def through(self, outcomes: Outcomes, arrivals: Floats, now: float) -> list[Change]:
         """Evaluate at each tick up to `now`. Call it before the outcomes are added to the tally."""
-        tally, size = self._tally, self._every.size
-        if self._every.timed:
+        tally, size = self._tally, self.every.size
+        if self.every.timed:
             stretch = Stretch(size, tally.now, now, arrivals)
             ticks = {group: self._ticks(group, outcomes, stretch) for group in self._groups}
         else:

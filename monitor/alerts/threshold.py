@@ -11,10 +11,14 @@ from monitor.alerts.states import Change, Readings, State
 from monitor.config.schema import Rule
 from monitor.core.arrays import Ints
 from monitor.core.classes import Classes
+from monitor.core.figures import Figure
+from monitor.core.messages import quote, suggest
+from monitor.core.tally import Tally
 from monitor.core.text import ratio
 
 # Rounding must not take a value that equals its limit past it, nor put off a deadline.
 _VALUE_SLACK, _TIME_SLACK = 1e-12, 1e-5
+_ENOUGH_TO_TELL = 30
 
 
 class _Verdict(IntEnum):
@@ -32,6 +36,18 @@ def describe(rule: Rule, classes: Classes) -> str:
     return f"{rule.figure(classes)} in window {rule.window} is {side} {rule.limit():g}{wait}"
 
 
+def why_blind(figure: Figure, tally: Tally) -> str | None:
+    """A likely mistake in the config that leaves a figure undefined, once there is data to tell."""
+    if tally.outcomes < _ENOUGH_TO_TELL:
+        return None
+    if figure.metric.source == "scores" and not tally.has_scores():
+        return "no record has had a score."
+    if figure.class_ and figure.class_ not in tally.classes.codes:
+        hint = suggest(figure.class_, tally.classes.in_order())
+        return f"the class {quote(figure.class_)} has not been seen. {hint}"
+    return None
+
+
 class Threshold:
     def __init__(self, rule: Rule, classes: Classes) -> None:
         self.rule = rule
@@ -39,6 +55,7 @@ class Threshold:
         self.state: State = "no_data"
         self.value = math.nan
         self.trials = 0.0
+        self._evaluated = False
         self.deadline: float | None = None
         """While pending, the time or the number of outcomes at which it will fire."""
 
@@ -79,7 +96,9 @@ class Threshold:
     def _move(self, state: State, readings: Readings, tick: int) -> Iterator[Change]:
         if state != "pending":
             self.deadline = None
-        if state != self.state:
+        # The first state is news too: a rule that is blind from the start must not keep quiet.
+        if state != self.state or not self._evaluated:
+            self._evaluated = True
             before, self.state = self.state, state
             value, trials = float(readings.values[tick]), float(readings.trials[tick])
             yield Change(

@@ -14,19 +14,16 @@ def check(config: Annotated[Path, typer.Argument(help="The YAML config.")]) -> N
     from monitor.alerts.threshold import describe
     from monitor.config import load
     from monitor.config.schema import STANDARD_INPUT
-    from monitor.ingest.files import matches
+    from monitor.ingest.sources import troubles_of
 
     models = load(config).models
     print(f"{config} is valid.")
     for name, model in models.items():
         print(f"\nmodel {name}")
         for source in model.sources:
-            if source.file == STANDARD_INPUT:
-                print("  reads standard input")
-                continue
-            print(f"  reads {source.file}")
-            if not any(path.exists() for path in matches(source.file)):
-                warn(f"note: {source.file} does not exist yet")
+            print(f"  reads {'standard input' if source.file == STANDARD_INPUT else source.file}")
+        for trouble in troubles_of(model):
+            warn(f"note: {trouble}")
         for window, spec in model.window_specs().items():
             print(f"  window {window}: {spec}")
         classes = model.new_classes()

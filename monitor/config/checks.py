@@ -10,9 +10,10 @@ from monitor.core.classes import Classes
 from monitor.core.messages import InputError, quote, suggest
 from monitor.core.metrics import METRICS
 from monitor.core.scale import Scale
+from monitor.core.weights import parse_weight
 from monitor.core.windows import DEFAULT_WINDOWS, All, WindowSpec
 
-_RESERVED_LABELS = ("alertname", "model")
+_RESERVED_LABELS = ("alert", "alertname", "model")
 
 
 def check(config: Config, document: Document) -> None:
@@ -62,7 +63,7 @@ def _check_model(model: Model, key: Key, document: Document) -> None:
     if document.sound(*key, "betas") and not model.betas:
         document.error((*key, "betas"), "betas: give at least one")
     _check_scores(model, key, document)
-    _check_sources(model, key, document)
+    _check_sources(model, key, classes, document)
     windows = _check_windows(model, key, document)
     names = set()
     for place, rule in enumerate(model.alerts):
@@ -83,7 +84,7 @@ def _check_scores(model: Model, key: Key, document: Document) -> None:
                 Scale.of(model.score_range, model.threshold)
 
 
-def _check_sources(model: Model, key: Key, document: Document) -> None:
+def _check_sources(model: Model, key: Key, classes: Classes | None, document: Document) -> None:
     if not (document.sound(*key, "fields") and document.sound(*key, "segments")):
         return
     with document.at(*key, "segments"):
@@ -91,14 +92,33 @@ def _check_sources(model: Model, key: Key, document: Document) -> None:
     if not model.sources:
         with document.at(*key, "fields"):
             check_source(model, Source(file=STANDARD_INPUT))
-    earlier = []
+    earlier: list[Source] = []
     for place, source in enumerate(model.sources):
         if document.sound(*key, "sources", place):
             with document.at(*key, "sources", place):
                 check_source(model, source)
-                if source in earlier and source.file != STANDARD_INPUT:
-                    raise InputError(f"{source.file} is listed twice, so it would count twice")
+                if classes:
+                    _check_constants(source, classes)
+                if source.file != STANDARD_INPUT and any(
+                    _overlap(source, other) for other in earlier
+                ):
+                    raise InputError(f"{source.file} is listed twice, so records would count twice")
                 earlier.append(source)
+
+
+def _check_constants(source: Source, classes: Classes) -> None:
+    for role, value in source.set.items():
+        if role == "weight":
+            parse_weight(value)
+        elif role in ("label", "prediction"):
+            classes.require(value)
+
+
+def _overlap(one: Source, other: Source) -> bool:
+    """Whether they ask the same of one file, and a record could pass the `where` of both."""
+    alike = (one.file, one.fields, one.set) == (other.file, other.fields, other.set)
+    shared = one.where.keys() & other.where.keys()
+    return alike and all(set(one.where[field]) & set(other.where[field]) for field in shared)
 
 
 def _check_windows(model: Model, key: Key, document: Document) -> dict[str, WindowSpec | None]:
@@ -152,7 +172,10 @@ def _lowest(rule: Rule) -> float:
 
 
 def _check_limit(limit: float, rule: Rule, side: str) -> None:
-    extent = f"{rule.metric} lies between {_lowest(rule):g} and 1"
+    known = rule.metric in METRICS
+    extent = (
+        f"{rule.metric} lies between {_lowest(rule):g} and 1" if known else "no metric goes so far"
+    )
     if limit <= _lowest(rule) if side == "below" else limit >= 1:
         raise InputError(f"{side}: {limit:g} could never fire, as {extent}")
     if not _lowest(rule) <= limit <= 1:

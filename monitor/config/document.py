@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar, Union, get_args,
 import msgspec
 import yaml
 
-from monitor.config.scalars import expand
+from monitor.config.scalars import expand, path
 from monitor.core.messages import InputError, counted, nearest, printable, quote, suggest
 
 T = TypeVar("T")
@@ -110,9 +110,7 @@ class Document:
 
     def _scalar(self, text: str, kind: Any) -> Any:
         if kind is Path:
-            if not text or "\0" in text:
-                raise InputError(f"{quote(text)} is not a path")
-            return Path(text) if text == "-" else self._path.parent / Path(text).expanduser()
+            return Path(text) if text == "-" else self._path.parent / path(text)
         return _parse(text, kind)
 
     def _list(self, node: yaml.Node, kind: Any, key: Key) -> list[Any]:

@@ -9,6 +9,7 @@ import re
 import zoneinfo
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
+from pathlib import Path
 
 from monitor.core.figures import parse_beta, parse_share
 from monitor.core.messages import InputError, nearest, quote
@@ -93,6 +94,17 @@ def label_name(text: str) -> str:
             "and start with a letter"
         )
     return text
+
+
+def path(text: str) -> Path:
+    with contextlib.suppress(RuntimeError):  # There is no such user's home.
+        if (
+            text
+            and "\0" not in text
+            and all(len(os.fsencode(part)) < 256 for part in text.split("/"))
+        ):
+            return Path(text).expanduser()
+    raise InputError(f"{quote(text)} is not a path")
 
 
 def zone(text: str) -> tzinfo:

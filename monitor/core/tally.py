@@ -120,13 +120,13 @@ class Tally:
         self._classes.add(outcomes, self.now)
         if self._pairs.windows is not self.windows:
             self._pairs.add(outcomes, self.now)
-        if self._has_scores():
+        if self.has_scores():
             self._scores.add(outcomes, self.now)
         for segment in self._segments.values():
             segment.add(outcomes, self.now)
         self.outcomes += len(outcomes)
 
-    def _has_scores(self) -> bool:
+    def has_scores(self) -> bool:
         return self._scored and self.classes.headline is not None
 
     def preview(
@@ -151,7 +151,7 @@ class Tally:
 
     def scores(self, window: str, now: float) -> Scores:
         table = self._scores.at(window, max(now, self.now))
-        occupied = self._has_scores() and self.counts(window, now).present.any()
+        occupied = self.has_scores() and self.counts(window, now).present.any()
         return self._scores.table.read(table * occupied)
 
     def segment(self, window: str, name: str, now: float) -> SegmentCounts:
@@ -166,7 +166,7 @@ class Tally:
                 spec,
                 self.counts(name, now),
                 self._pairs.table.read(self._pairs.at(name, max(now, self.now))),
-                self.scores(name, now) if self._has_scores() else None,
+                self.scores(name, now) if self.has_scores() else None,
                 {segment: self.segment(name, segment, now) for segment in self._segments},
             )
             for name, spec in self.specs.items()

@@ -3,7 +3,6 @@ models:
   shuttle:
     positive: anomaly
     classes: {anomaly: [1], normal: [0]}
-    betas: [1, 2]
     windows:
       2k: {last: 2000}
       10s: {last: 10s}

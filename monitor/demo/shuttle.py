@@ -26,6 +26,8 @@ TRAINING_ROWS = 5000
 class Shuttle:
     """A source that writes the JSON Lines a model server would, and reads them back."""
 
+    behind = False
+
     def __init__(self, clock: Callable[[], float]) -> None:
         from river import datasets, linear_model, preprocessing
 
@@ -49,16 +51,19 @@ class Shuttle:
         if self.second in FAULT:
             readings = {**readings, SENSOR: 0}
         self._sent += 1
-        return {"score": self._model.predict_proba_one(readings)[True], "label": label}
+        return {"prediction": self._model.predict_one(readings), "label": label}
 
-    def poll(self) -> list[Rows]:
+    def streams(self) -> list["Shuttle"]:
+        return [self]
+
+    def poll(self) -> Rows | None:
         due = int((self._clock() - self._start) * RATE) - self._sent
         if due < RATE // 20:
-            return []
+            return None
         if due > RATE:  # The process was paused: go on from where it stopped.
             self._start, due = self._start + (due - RATE) / RATE, RATE
         lines = msgspec.json.Encoder().encode_lines([self._next_record() for _ in range(due)])
-        return list(self._reader.feed(lines))
+        return next(self._reader.feed(lines))
 
     def notices(self) -> list[str]:
         return []

@@ -1,18 +1,21 @@
-"""Following files as they grow, are rotated, or appear."""
+"""Finding the files that a source follows, as they appear, are rotated, or go."""
 
 import contextlib
 import glob
-from collections.abc import Iterator
+import os
+import stat
+import time
+from collections.abc import Container, Iterator
 from pathlib import Path
-from typing import TypeAlias
 
 from monitor.core.messages import InputError
 from monitor.ingest.layout import Layout
-from monitor.ingest.rows import Rows
-from monitor.ingest.tails import Tail
+from monitor.ingest.tails import Identity, Tail, identity_of
 
-Identity: TypeAlias = tuple[int, int]
-"""A file's device and inode, which renaming does not change."""
+# A file that may still be written is held open, so that it is not lost when it is renamed.
+_MOST_HELD = 64
+_HELD_FOR = 86_400
+_FILES_FOR_EACH_SKIPPED_SEARCH = 50
 
 
 def is_pattern(path: Path) -> bool:
@@ -26,7 +29,7 @@ def matches(path: Path) -> list[Path]:
     # A folder that exists stands for itself, even with brackets in its name.
     base = next(parent for parent in path.parents if parent.exists())
     names = glob.glob(str(path.relative_to(base)), root_dir=base, recursive=True)  # noqa: PTH207
-    return [base / name for name in sorted(names) if not (base / name).is_dir()]
+    return [base / name for name in sorted(names) if (base / name).is_file()]
 
 
 class FollowedFiles:
@@ -39,30 +42,54 @@ class FollowedFiles:
         self._path = path
         self._layout = layout
         self._claimed = claimed
-        self._tails: list[Tail] = []
+        self._tails: dict[Identity, Tail] = {}
         self._troubles: list[str] = []
-        self._discover()
+        self._skips = 0
+        self._search()
         if self._troubles and not is_pattern(path):
             raise InputError(self._troubles[0])
 
-    def _discover(self) -> None:
+    def streams(self) -> list[Tail]:
+        for tail in [tail for tail in self._tails.values() if tail.ended]:
+            tail.release()
+            del self._tails[tail.identity]
+            self._claimed.remove(tail.identity)
+        if self._skips:
+            self._skips -= 1
+        else:
+            self._search()
+            self._skips = len(self._tails) // _FILES_FOR_EACH_SKIPPED_SEARCH
+        return list(self._tails.values())
+
+    def _search(self) -> None:
         paths = matches(self._path)
         self._troubles = [] if paths else [f"No file matches {self._path} yet."]
-        found = []
+        found: dict[Identity, tuple[Path, os.stat_result]] = {}
         for path in paths:
             with self._reading(path):
-                status = path.stat()
-                if (status.st_dev, status.st_ino) not in self._claimed:
-                    found.append((status.st_mtime, path))
+                if not stat.S_ISREG((status := path.stat()).st_mode):
+                    raise InputError(f"Cannot read {path}: it is not a file.")
+                found[identity_of(status)] = path, status
         # A rotated file sorts after the live one by name, but its records came first.
-        for _, path in sorted(found):
-            with self._reading(path):
-                tail = Tail(path, self._layout)
-                if tail.identity in self._claimed:  # Two names for one file.
-                    tail.close()
-                else:
-                    self._claimed.add(tail.identity)
-                    self._tails.append(tail)
+        for identity, (path, status) in sorted(found.items(), key=lambda f: f[1][1].st_mtime):
+            if identity in self._tails:
+                self._tails[identity].path, self._tails[identity].status = path, status
+            elif identity not in self._claimed:
+                with self._reading(path):
+                    self._tails[identity] = Tail(path, status, self._layout)
+                    self._claimed.add(identity)
+        self._hold_the_live(found)
+
+    def _hold_the_live(self, found: Container[Identity]) -> None:
+        newest = sorted(self._tails.values(), key=lambda tail: -tail.status.st_mtime)
+        for rank, tail in enumerate(newest):
+            recent = rank < _MOST_HELD and time.time() - tail.status.st_mtime < _HELD_FOR
+            if tail.identity in found and (recent or not rank):
+                with self._reading(tail.path):
+                    tail.hold()
+            elif tail.identity in found or (not recent and tail.caught_up):
+                tail.release()
+            tail.lost = tail.identity not in found and not tail.held
 
     @contextlib.contextmanager
     def _reading(self, path: Path) -> Iterator[None]:
@@ -73,26 +100,10 @@ class FollowedFiles:
         except InputError as error:
             self._troubles.append(str(error))
 
-    def poll(self) -> list[Rows]:
-        """What is new in each file, oldest file first, as far as one that has a backlog."""
-        self._discover()
-        batches = []
-        for tail in list(self._tails):
-            with self._reading(tail.path):
-                deleted = tail.deleted()
-                if rows := tail.poll():
-                    batches.append(rows)
-                if rows and tail.behind:
-                    break
-                if deleted and not rows:
-                    self._tails.remove(tail)
-                    self._claimed.remove(tail.identity)
-                    batches += tail.close()
-        return batches
-
     def notices(self) -> list[str]:
-        return self._troubles + [tail.trouble for tail in self._tails if tail.trouble]
+        troubles = [tail.trouble for tail in self._tails.values() if tail.trouble]
+        return list(dict.fromkeys(self._troubles + troubles))
 
     def close(self) -> None:
-        for tail in self._tails:
-            tail.close()
+        for tail in self._tails.values():
+            tail.release()

@@ -19,6 +19,7 @@ from monitor.ingest.decoder import Decoder
 from monitor.ingest.formats import Reader, format_of
 from monitor.ingest.formats.lines import BLOCK
 from monitor.ingest.layout import Layout
+from monitor.ingest.merge import Lane, reached_by, take_in_order
 from monitor.ingest.rows import Rows
 
 # Counting costs much the same for a few outcomes as for this many.
@@ -64,16 +65,14 @@ def read_ahead(batches: Iterator[Rows]) -> Iterator[Rows]:
             yield rows
 
 
-class Tape:
+class Tape(Lane):
     """One file's outcomes, with the next batch of them always in view."""
 
     def __init__(self, rows: Iterator[Rows], decoder: Decoder, wall: float) -> None:
+        super().__init__()
         self._batches = self._decode(rows, decoder)
         self._newest = wall + SKEW
-        self.ahead = NO_OUTCOMES
-        self.reached: Floats = np.array([-np.inf])
-        """For each outcome ahead, the latest sound time in the file up to it."""
-        self.advance(0)
+        self.refill()
 
     @staticmethod
     def _decode(batches: Iterator[Rows], decoder: Decoder) -> Iterator[Outcomes]:
@@ -84,15 +83,11 @@ class Tape:
             if len(outcomes := decoder.decode(rows, day_first)):
                 yield outcomes
 
-    def advance(self, count: int) -> Outcomes:
-        """Take the next so many outcomes."""
-        taken = self.ahead[:count]
-        if count < len(self.ahead):
-            self.ahead, self.reached = self.ahead[count:], self.reached[count:]
-        else:
-            self.ahead = next(self._batches, NO_OUTCOMES)
-            self.reached = _reached(self.ahead.times, self.reached[-1], self._newest)
-        return taken
+    def refill(self) -> bool:
+        """Read on if need be. False at the end of the file."""
+        if not len(self.ahead):
+            self.load(next(self._batches, NO_OUTCOMES), self._newest)
+        return len(self.ahead) > 0
 
 
 def first_times(tapes: list[Tape]) -> Floats:
@@ -108,31 +103,13 @@ def merge(tapes: list[Tape]) -> Iterator[Outcomes]:
     """Every outcome of every tape, in large batches."""
     parts: list[Outcomes] = []
     waiting = 0
-    for part in _in_order(tapes):
-        parts.append(part)
+    while tapes := [tape for tape in tapes if tape.refill()]:
+        parts.append(part := take_in_order(tapes))
         if (waiting := waiting + len(part)) >= _WORTH_COUNTING:
             yield concatenate(parts)
             parts, waiting = [], 0
     if parts:
         yield concatenate(parts)
-
-
-def _in_order(tapes: list[Tape]) -> Iterator[Outcomes]:
-    """Each file keeps its order. Between files the earlier time goes first, then the first file."""
-    while tapes := [tape for tape in tapes if len(tape.ahead)]:
-        # Nothing still unread can come before the end of the batch that ends soonest.
-        bound, soonest = min((tape.reached[-1], place) for place, tape in enumerate(tapes))
-        times, parts = [], []
-        for place, tape in enumerate(tapes):
-            if count := int(
-                tape.reached.searchsorted(bound, "right" if place <= soonest else "left")
-            ):
-                times.append(tape.reached[:count])
-                parts.append(tape.advance(count))
-        if len(parts) == 1:
-            yield parts[0]
-        else:
-            yield concatenate(parts)[np.concatenate(times).argsort(kind="stable")]
 
 
 class TimeOrder:
@@ -145,7 +122,7 @@ class TimeOrder:
 
     def watch(self, times: Floats) -> None:
         self._timed += int(np.count_nonzero(~np.isnan(times)))
-        reached = _reached(times, self._latest, self._newest)
+        reached = reached_by(times, self._latest, self._newest)
         self._late += int(np.count_nonzero(times < reached - SKEW))
         self._latest = reached[-1]
 
@@ -163,8 +140,3 @@ class TimeOrder:
                 "sort it oldest first."
             ]
         return []
-
-
-def _reached(times: Floats, latest: float, newest: float) -> Floats:
-    """For each time, the latest so far that is not in the future."""
-    return np.maximum.accumulate(np.maximum(np.where(times <= newest, times, -np.inf), latest))

@@ -22,7 +22,8 @@ class Pipe:
         self._trouble: list[str] = []
         self._chunks: queue.Queue[bytes] = queue.Queue(256)
         self._ending = f"{origin} has ended, so no more records will come from it."
-        self._ended = self._settled = False
+        self._ahead: Iterator[Rows] = iter(())
+        self.behind = self._ended = self._settled = False
         threading.Thread(target=self._read, args=(descriptor,), daemon=True).start()
 
     @staticmethod
@@ -39,20 +40,26 @@ class Pipe:
             self._ending = f"Cannot read {self._origin}: {error.strerror}."
         self._chunks.put(b"")
 
-    def poll(self) -> list[Rows]:
+    def streams(self) -> list["Pipe"]:
+        return [self]
+
+    def poll(self) -> Rows | None:
         try:
-            batches = list(self._take())
+            if (rows := next(self._ahead, None)) is None:
+                self._ahead = self._take()
+                rows = next(self._ahead, None)
         except InputError as error:
             self._trouble = [" ".join(str(error).split("\n"))]
-            return []
-        if any(len(rows.lines) for rows in batches):
+            return None
+        if rows and len(rows.lines):
             self._trouble = []
-        return batches
+        return rows
 
     def _take(self) -> Iterator[Rows]:
         data, last = bytearray(), None
         while len(data) < BLOCK and not self._chunks.empty():
             data += (last := self._chunks.get())
+        self.behind = len(data) >= BLOCK
         if last is not None:
             self._ended, self._settled = not last, False
             yield from self._reader.feed(bytes(data))

@@ -39,10 +39,14 @@ def make_app(pipelines: Pipelines) -> web.Application:
         body = msgspec.json.encode(pipelines.report())
         return web.Response(body=body, content_type="application/json")
 
-    # The handlers share one thread with the counting, and the port opens after the sources do.
-    # So any answer at all shows that the service is both alive and ready.
-    async def probe(request: web.Request) -> web.Response:
-        return web.Response(text=f"classifier-monitor is {request.path.removeprefix('/-/')}.\n")
+    # The handlers share one thread with the counting, so any answer shows that it is alive.
+    async def healthy(request: web.Request) -> web.Response:
+        return web.Response(text="classifier-monitor is healthy.\n")
+
+    async def ready(request: web.Request) -> web.Response:
+        if not pipelines.ready:
+            raise web.HTTPServiceUnavailable(text="classifier-monitor is reading its backlog.\n")
+        return web.Response(text="classifier-monitor is ready.\n")
 
     async def index(request: web.Request) -> web.Response:
         routes = "\n".join(["/metrics", "/api/v1/report", *_PROBES])
@@ -50,5 +54,5 @@ def make_app(pipelines: Pipelines) -> web.Application:
 
     app = web.Application(middlewares=[_local_only])
     app.add_routes([web.get("/metrics", metrics), web.get("/api/v1/report", report)])
-    app.add_routes([web.get("/", index), *(web.get(path, probe) for path in _PROBES)])
+    app.add_routes([web.get("/", index), *map(web.get, _PROBES, (healthy, ready))])
     return app

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import signal
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 
 from aiohttp import web
 
@@ -24,9 +24,9 @@ async def _poll(pipelines: Pipelines) -> None:
         await asyncio.sleep(_BUSY_WAIT if pipelines.poll() else _IDLE_WAIT)
 
 
-async def _signalled() -> None:
+async def _signalled(stops: Iterable[signal.Signals]) -> None:
     stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
+    for number in stops:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     await stop.wait()
 
@@ -54,7 +54,14 @@ async def serve(
         stack.callback(pipelines.close)
         stack.push_async_callback(runner.cleanup)
         address = await _listen(runner, address)
-        jobs = [_signalled(), _poll(pipelines), *([alongside(address)] if alongside else [])]
+        stops = [signal.SIGTERM, signal.SIGINT]
+        if alongside:  # It draws on a terminal, and ends with it.
+            stops.append(signal.SIGHUP)
+        else:
+            # Scripts that rotate logs send it as a matter of course, and the counts would be lost.
+            ignored = "ignoring SIGHUP: restart the service to change its config"
+            asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, logger.warning, ignored)
+        jobs = [_signalled(stops), _poll(pipelines), *([alongside(address)] if alongside else [])]
         tasks = [asyncio.ensure_future(job) for job in jobs]
         logger.info("serving http://%s/metrics and http://%s/api/v1/report", address, address)
         done, running = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

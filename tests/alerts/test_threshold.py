@@ -33,7 +33,7 @@ CASES = {
         [0.81, 0.79, 0.81, 0.79, 0.84, 0.85],
         {0: "ok", 1: "firing", 5: "resolved"},
     ),
-    "too few trials are no data": ({}, [(0.1, 29), (0.1, 30)], {1: "firing"}),
+    "too few trials are no data": ({}, [(0.1, 29), (0.1, 30)], {0: "no_data", 1: "firing"}),
     "firing survives a gap and thin evidence": (
         {},
         [0.7, GAP, FEW, 0.9, FEW],

@@ -22,7 +22,7 @@ models:
   m:
     positive: 1
     sources: [{file: '%s'}]
-    alerts: [{name: RecallLow, metric: recall, window: 1k, below: 0.8}]
+    alerts: [{name: RecallLow, metric: recall, window: 1k, below: 0.8, labels: {to: me}}]
 """
 RECORDS = [{"label": 1, "prediction": int(n < 10)} for n in range(40)]
 LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
@@ -56,6 +56,8 @@ def test_it_follows_a_file_serves_every_route_and_stops_cleanly(write, start, st
         assert get(f"{host}/-/{probe}")[0] == get(f"{host}/-/{probe}", "HEAD", Host="pod")[0] == 200
     assert get(f"{host}/metrics", Host="other.example")[0] == 403
     assert get(f"{host}/metrics", Origin="https://other.example")[0] == 403
+    process.send_signal(signal.SIGHUP)
+    process.wait_for("ignoring SIGHUP")
     process.send_signal(stop)
     assert process.wait() == 0
     assert "Traceback" not in process.stderr.read()
@@ -101,6 +103,10 @@ def test_a_real_prometheus_scrapes_it(write, start, program):
 
         assert eventually(lambda: query('monitor_recall{window="1k"}')) == ["0.25"]
         assert query('monitor_alert_state{alert="RecallLow", state="firing"}') == ["1"]
+        assert query(
+            'monitor_alert_info{to="me"} and on (model, alert) '
+            'monitor_alert_state{state="firing"} == 1'
+        ) == ["1"]
 
 
 def test_a_taken_port_is_one_message(write, start):

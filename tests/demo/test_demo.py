@@ -1,4 +1,5 @@
 import io
+import re
 
 from rich.console import Console
 
@@ -28,6 +29,8 @@ def test_each_fault_fires_the_alert_and_its_end_resolves_it(clock):
         second = change["outcome"] // 1000 % CYCLE
         assert second in (FAULT if change["state"] == "firing" else range(FAULT.stop, CYCLE))
     assert "Sensors are healthy" in pictures[3]
+    assert re.search(r"accuracy +│\n.* 0\.9\d\d +│", pictures[3])
+    assert len(pictures[11].splitlines()) < 24
     assert "FAULT" in pictures[11]
     assert "FIRING RecallLow" in pictures[11]
     assert "OK RecallLow" in pictures[20]

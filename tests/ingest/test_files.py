@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,8 @@ import pytest
 
 from monitor import InputError
 from monitor.config.schema import Model, Source
+from monitor.ingest.decoder import Decoder
+from monitor.ingest.intake import Intake
 from monitor.ingest.sources import open_sources
 
 
@@ -21,19 +24,20 @@ def follow():
     opened = []
 
     def follow(*files):
-        sources = open_sources(Model(sources=[Source(file=Path(file)) for file in files]))
-        opened.extend(sources)
+        model = Model(sources=[Source(file=Path(file)) for file in files])
+        rejected = []
+        decoder = Decoder(model, lambda rejection: rejected.append(f"line {rejection.line}"))
+        opened.append(intake := Intake(open_sources(model), decoder))
 
         def news():
-            labels = []
-            while batches := [rows for source in sources for rows in source.poll()]:
-                for rows in batches:
-                    column = rows.names[rows.layout.role("label")]
-                    labels += [int(column.values[place]) for place in column.index]
-                    labels += [f"line {rejection.line}" for rejection in rows.rejected]
+            labels, names = [], decoder.vocabulary.classes.names
+            while (outcomes := intake.poll(time.time())) is not None:
+                labels += [int(names[code]) for code in outcomes.labels]
+            labels += rejected
+            rejected.clear()
             return labels
 
-        news.notices = sources[0].notices
+        news.notices = intake.notices
         return news
 
     yield follow
@@ -111,9 +115,7 @@ def test_brackets_in_an_existing_name_are_no_pattern(write, follow):
     assert follow("run[1]/*.jsonl")() == [1]
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"), [("absent.jsonl", "No such file"), (".", "Is a directory")]
-)
+@pytest.mark.parametrize(("name", "cause"), [("absent.jsonl", "No such file"), (".", "not a file")])
 def test_a_file_that_cannot_be_read_is_an_error_at_the_start(write, follow, name, cause):
     with pytest.raises(InputError, match=cause):
         follow(name)
@@ -143,3 +145,62 @@ def test_a_parquet_file_is_read_once_when_it_is_complete(write, follow):
     assert news() == []
     write("p.parquet", data[-20:], "a")
     assert (news(), news(), news.notices()) == ([1, 2], [], [])
+
+
+@pytest.mark.parametrize("pattern", [["w*.jsonl"], ["w1.jsonl", "w0.jsonl"]])
+def test_a_backlog_of_several_files_is_merged_by_time(write, follow, pattern):
+    for worker in (0, 1):
+        rows = [
+            {"label": n // 100, "prediction": 0, "time": 1e9 + n} for n in range(worker, 9000, 2)
+        ]
+        write(f"w{worker}.jsonl", rows)
+    assert follow(*pattern)() == [n // 100 for n in range(9000)]
+
+
+def test_without_times_an_older_file_is_read_out_before_a_newer(write, follow):
+    write("p.jsonl", records(*[2] * 9000))
+    os.utime(write("p.jsonl.1", records(*[1] * 9000)), (0, 0))
+    assert follow("p.jsonl*")() == [1] * 9000 + [2] * 9000
+
+
+def test_rows_do_not_pile_up_behind_an_open_quote(write, follow):
+    news = follow(write("p.csv", 'label,prediction,note\n1,0,"two\nlines'))
+    assert news() == []
+    write("p.csv", '"\n2,0,"oops\n' + "3,0,x\n" * 5, "a")
+    assert news() == [1, 3, 3, 3, 3, 3, "line 4"]
+
+
+def test_a_finished_export_needs_no_last_newline(write, follow):
+    news = follow(path := write("p.csv", "label,prediction\n1,0\n2,0"))
+    assert news() == [1]
+    os.utime(path, (0, 0))
+    assert (news(), news()) == ([2], [])
+
+
+def test_a_csv_writer_may_go_on_without_a_header_after_truncation(write, follow):
+    news = follow(write("p.csv", "prediction,label\n0,1\n"))
+    assert news() == [1]
+    write("p.csv", "")
+    assert news() == []
+    write("p.csv", "\0" * 21 + "0,2\n0,3\n")
+    assert news() == [2, 3]
+    write("p.csv", "label,prediction\n4,0\n")
+    assert news() == [4]
+
+
+def test_old_files_are_not_kept_open_but_are_still_followed(write, follow):
+    for day in range(300):
+        os.utime(write(f"{day}.jsonl", records(1)), (day, day))
+    before = len(list(Path("/dev/fd").iterdir()))
+    news = follow("*.jsonl")
+    assert news() == [1] * 300
+    assert len(list(Path("/dev/fd").iterdir())) <= before + 1
+    write("7.jsonl", records(2), "a")
+    Path("8.jsonl").unlink()
+    assert [label for _ in range(10) for label in news()] == [2]
+
+
+def test_a_pipe_that_matches_a_pattern_is_passed_over(write, follow):
+    os.mkfifo("q.jsonl")
+    write("p.jsonl", records(1))
+    assert follow("*.jsonl")() == [1]

@@ -63,8 +63,8 @@ def test_an_alert_goes_through_every_state_and_logs_each_change(service, caplog)
         ("firing", "2026-03-01T08:05:30Z", 60, {"severity": "page"}),
         ("resolved", "2026-03-01T08:05:40Z", 160, {"severity": "page"}),
     ]
-    assert len(caplog.messages) == 4
-    assert caplog.messages[2] == (
+    assert len(caplog.messages) == 5
+    assert caplog.messages[3] == (
         "m: alert RecallLow firing: recall in window 1h is 0.500 over 60 trials (limit 0.8)"
         ' severity="page" runbook="see the wiki"'
     )
@@ -92,14 +92,15 @@ def test_a_flood_of_bad_lines_is_tallied_in_full_and_logged_in_part(service, cap
     labels = {"model": "m", "reason": "malformed"}
     assert service.registry.get_sample_value("monitor_records_rejected_total", labels) == 500
     assert caplog.messages[0].startswith("m: p.jsonl:1: rejected: not JSON")
-    assert caplog.messages[20:] == ["m: 480 more records rejected"]
+    assert [m for m in caplog.messages[20:] if "rejected" in m] == ["m: 480 more records rejected"]
 
 
 def test_a_notice_is_logged_once(service, caplog):
     for _ in range(3):
         report = service(2, [{"label": "yes", "prediction": "no", "time": "2099-01-01"}])
-    assert len(report["notices"]) == len(caplog.messages) == 2
-    assert '"1" has not been seen, only "no", "yes"' in caplog.messages[0]
+    logged = [message for message in caplog.messages if "alert" not in message]
+    assert len(report["notices"]) == len(logged) == 2
+    assert '"1" has not been seen, only "no", "yes"' in logged[0]
 
 
 def test_a_followed_csv_gives_segments_scores_and_alerts_on_them(write, clock):
@@ -120,3 +121,25 @@ def test_a_followed_csv_gives_segments_scores_and_alerts_on_them(write, clock):
     pipelines.close()
     assert report["windows"]["recent"]["segments"]["land"]["DE"]["recall"] == 0
     assert (state(report), report["alerts"][0]["value"]) == ("firing", 0)
+
+
+def test_rules_wait_for_the_backlog_so_an_old_incident_wakes_no_one(write, clock):
+    write("p.jsonl", [MISSED] * 3000 + [CAUGHT] * 40_000)
+    pipelines = Pipelines(load(write("m.yaml", CONFIG.replace("5m", "0"))), clock)
+    pipelines.poll()
+    assert not pipelines.ready
+    for _ in range(6):
+        clock.time += 10
+        pipelines.poll()
+    report = pipelines.report()["models"]["m"]
+    pipelines.close()
+    assert (pipelines.ready, state(report), report["timeline"]) == (True, "ok", [])
+
+
+def test_a_rule_that_is_blind_by_mistake_says_why(write, replay):
+    rule = "{name: A, metric: recall, class: secruity, window: all, below: 0.8}"
+    path = write("p.jsonl", [{"label": "security", "prediction": "billing"}] * 30)
+    report = replay(path, "--config", write("m.yaml", f"models: {{m: {{alerts: [{rule}]}}}}"))
+    assert report["notices"] == [
+        'The alert A cannot fire: the class "secruity" has not been seen. Did you mean "security"?'
+    ]

@@ -36,6 +36,9 @@ class TextFormat(Protocol):
     def finish(self) -> Rows | None:
         """The input has ended."""
 
+    def restarted(self) -> "TextFormat":
+        """A new one, for the same file once it has been emptied."""
+
 
 def _extensions(origin: str) -> list[str]:
     """The last first. Rotation adds to a name, as in p.csv.1 or p.csv-20260301.gz."""
@@ -56,7 +59,9 @@ class Reader:
     """Reads one file or stream of text, perhaps compressed."""
 
     def __init__(self, origin: str, layout: Layout) -> None:
-        self._gunzip = Gunzip(origin) if _extensions(origin)[:1] == [".gz"] else None
+        self._origin, self._layout = origin, layout
+        self.compressed = _extensions(origin)[:1] == [".gz"]
+        self._gunzip = Gunzip(origin) if self.compressed else None
         self._transcode = Transcode(origin, layout.reading.encoding)
         self._format: TextFormat
         match format_of(origin, layout):
@@ -68,6 +73,12 @@ class Reader:
                 raise InputError(f"{origin} must be a plain file, as Parquet is read from its end.")
             case format:
                 self._format = Json(origin, layout, may_be_array=format == "json")
+
+    def restarted(self) -> "Reader":
+        """A reader for the same file once it has been emptied."""
+        reader = Reader(self._origin, self._layout)
+        reader._format = self._format.restarted()
+        return reader
 
     def feed(self, data: bytes) -> Iterator[Rows]:
         for block in self._gunzip.feed(data) if self._gunzip else [data]:

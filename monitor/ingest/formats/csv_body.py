@@ -40,7 +40,12 @@ class CsvBody:
         }
 
     def feed(self, data: bytes, final: bool) -> Rows:
-        records, unclosed = self._splitter.feed(data, final)
+        return self._rows(*self._splitter.feed(data, final))
+
+    def settle(self) -> Rows | None:
+        return self._rows(*self._splitter.give_up_waiting()) if self._splitter.is_stuck() else None
+
+    def _rows(self, records: Lines, unclosed: list[int]) -> Rows:
         if self._width is None:
             self._fit_width(records)
         table, kept, ragged = self._parse(records)

@@ -10,6 +10,7 @@ from monitor.ingest.formats.lines import LONGEST_LINE, Lines, Splitter, newlines
 
 # A quote that stays open for longer is a broken line, which must not swallow those after it.
 _MOST_LINES = 1000
+_STUCK_ROWS = 5
 _QUOTED = re.compile(rb'"(?:[^"]++|"")*+"')
 
 
@@ -28,7 +29,13 @@ class RecordSplitter:
 
     def feed(self, data: bytes, final: bool = False) -> tuple[Lines, list[int]]:
         """The records that are now whole, and the lines of any left empty for a stray quote."""
-        lines = self._lines.feed(data + b"\n" * final)
+        unfinished = final and not (data or self._lines.unfinished() or b"\n").endswith(b"\n")
+        return self._records(self._lines.feed(data + b"\n" * unfinished), final)
+
+    def give_up_waiting(self) -> tuple[Lines, list[int]]:
+        return self._records(self._lines.feed(b""), final=True)
+
+    def _records(self, lines: Lines, final: bool) -> tuple[Lines, list[int]]:
         if not self._rest and b'"' not in lines.text:
             self._line += len(lines)
             return lines, []

@@ -47,6 +47,7 @@ class Json:
         self._origin = origin
         self._layout = layout
         self._splitter: Splitter | ArraySplitter = Splitter()
+        self._may_be_array = may_be_array
         self._opening = b"" if may_be_array else None
         self._learn({})
 
@@ -65,6 +66,9 @@ class Json:
             if start.startswith(b"["):
                 self._splitter = ArraySplitter(self._origin)
         return self._rows(self._splitter.feed(data))
+
+    def restarted(self) -> "Json":
+        return Json(self._origin, self._layout, self._may_be_array)
 
     def finish(self) -> Rows:
         return self._rows(self._splitter.take_unfinished())
