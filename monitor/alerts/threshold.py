@@ -12,7 +12,7 @@ from monitor.config.schema import Rule
 from monitor.core.arrays import Ints
 from monitor.core.classes import Classes
 from monitor.core.figures import Figure
-from monitor.core.messages import quote, suggest
+from monitor.core.messages import counted, quote, suggest
 from monitor.core.tally import Tally
 from monitor.core.text import ratio
 
@@ -114,7 +114,8 @@ class Threshold:
     def _summary(self, value: float, trials: float) -> str:
         rule = self.rule
         reading = "undefined" if math.isnan(value) else ratio(value)
-        found = f"{self.figure} in window {rule.window} is {reading} over {trials:,.0f} trials"
+        evidence = counted(round(trials), "trial")
+        found = f"{self.figure} in window {rule.window} is {reading} over {evidence}"
         if self.state == "no_data":
             return f"{found} (needs {rule.min_support:,})"
         return f"{found} (limit {rule.limit():g})"

@@ -25,6 +25,8 @@ _CELLS_AT_ONCE = 1 << 18
 
 def name_of(value: Any) -> str:
     """A segment value, spelt as a class would be. An odd value must not cost its outcome."""
+    if type(value) is str and 5 < len(value) < 100 and value.isalnum():
+        return value  # The quick way for a field of ids, in which every value is new.
     if isinstance(value, date) and not is_null(value):
         value = value.isoformat().removesuffix("T00:00:00")
     elif isinstance(value, bytes):

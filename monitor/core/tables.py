@@ -61,11 +61,20 @@ class Entries:
 
     def total(self, size: int) -> Floats:
         """The table of `size` cells that these entries add up to."""
-        table = np.zeros((self.planes, size))
+        return self.add_to(np.zeros((self.planes, size)), size)
+
+    def add_to(self, table: Floats, size: int) -> Floats:
+        """The sum with a table, made in that table's own memory where it has the room."""
+        table = widen(table, size)
+        if len(table) < self.planes:
+            table = table.repeat(self.planes, axis=0)
         for cells in filter(np.any, self.cells):
-            for plane in range(self.planes):
-                amounts = None if self.amounts is None else self.amounts[plane]
-                table[plane] += np.bincount(cells, amounts, size)
+            for plane, totals in enumerate(table):
+                amounts = None if self.amounts is None else self.amounts[plane % self.planes]
+                if size > 4 * len(cells):
+                    np.add.at(totals, cells, 1.0 if amounts is None else amounts)
+                else:
+                    totals += np.bincount(cells, amounts, size)
         return table
 
     def total_by(self, group: Ints, groups: int, size: int) -> Floats:
@@ -118,5 +127,6 @@ class Batch:
         return Batch(self.entries[rows], times, self.size)
 
     @cached_property
-    def total(self) -> Floats:
-        return self.entries.total(self.size)
+    def merged(self) -> Entries:
+        """The entries for a window that does not mind their order: fewer, where that is quick."""
+        return sparse(self.entries.total(self.size)) if self.size < len(self) else self.entries

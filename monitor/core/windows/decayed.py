@@ -6,7 +6,7 @@ from math import exp2
 import numpy as np
 
 from monitor.core.arrays import Floats
-from monitor.core.tables import Batch, sparse, widen
+from monitor.core.tables import Batch, Entries, widen
 from monitor.core.ticks import Ticks
 from monitor.core.windows.protocol import EVENT, TIME, WEIGHT, Trail
 
@@ -24,12 +24,16 @@ class Decayed:
     def _fade(self, ages: Floats) -> Floats:
         return np.exp2(ages / -self._half_life)
 
-    def preview(self, batch: Batch, ticks: Ticks) -> Floats:
+    def _arrived(self, batch: Batch, ticks: Ticks) -> tuple[Entries, Floats]:
+        """Each entry as it is when a tick first sees it, and the position of each tick."""
         batch = batch[: ticks.cuts[-1]]
         born = batch.times if self._timed else np.arange(1.0, len(batch) + 1)
         seen = ticks.times if self._timed else ticks.cuts.astype(np.float64)
         ages = (seen if len(ticks) == 1 else seen[ticks.arrivals]) - born
-        arrived = batch.entries.scaled(np.broadcast_to(self._fade(ages), len(batch)))
+        return batch.entries.scaled(np.broadcast_to(self._fade(ages), len(batch))), seen
+
+    def preview(self, batch: Batch, ticks: Ticks) -> Floats:
+        arrived, seen = self._arrived(batch, ticks)
         tables = arrived.total_by(ticks.arrivals, len(ticks), batch.size)
         # Each pass doubles how far back a tick has gathered from. Nothing is ever scaled up,
         # so a long gap cannot overflow.
@@ -42,8 +46,10 @@ class Decayed:
 
     def add(self, batch: Batch, now: float) -> None:
         if self._timed and len(batch.times) == 1:
-            batch = Batch(sparse(batch.total), batch.times, batch.size)
-        self.totals = self.preview(batch, Ticks.one(len(batch), now))[..., 0]
+            batch = Batch(batch.merged, batch.times, batch.size)
+        arrived, seen = self._arrived(batch, Ticks.one(len(batch), now))
+        self.totals *= self._fade(seen - self._position)
+        self.totals = arrived.add_to(self.totals, batch.size)
         if self._timed:
             self._position = now
 

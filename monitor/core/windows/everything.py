@@ -20,7 +20,7 @@ class Everything:
         return tables
 
     def add(self, batch: Batch, now: float) -> None:
-        self.totals = widen(self.totals, batch.size) + batch.total
+        self.totals = batch.merged.add_to(self.totals, batch.size)
 
     def follow(self, trail: Trail, cells: list[float], weighted: bool) -> Iterator[float]:
         log, cursor = trail.log, 0

@@ -35,7 +35,7 @@ class LastOutcomes(Sliding):
     def add(self, batch: Batch, now: float) -> None:
         entries = batch.entries[-self._length :]
         horizon = len(entries) - self._length
-        self.totals = self._staying(horizon, batch.size) + entries.total(batch.size)
+        self.totals = entries.add_to(self._staying(horizon, batch.size), batch.size)
         self._head = self._split(horizon)
         if self._tail + len(entries) > len(self._store) or entries.planes > self._store.planes:
             self._make_room(entries)

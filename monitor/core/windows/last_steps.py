@@ -8,7 +8,7 @@ from math import floor, inf
 import numpy as np
 
 from monitor.core.arrays import Floats, Ints
-from monitor.core.tables import Batch, Entries, concatenate, sparse
+from monitor.core.tables import Batch, Entries, concatenate
 from monitor.core.windows.protocol import EVENT, TIME, WEIGHT, Trail
 from monitor.core.windows.sliding import Sliding
 
@@ -46,7 +46,7 @@ class LastSteps(Sliding):
         if not len(batch):
             return
         if floor(batch.times.min() / self._step) == floor(batch.times.max() / self._step):
-            batch = Batch(sparse(batch.total), batch.times[:1], batch.size)
+            batch = Batch(batch.merged, batch.times[:1], batch.size)
         entries, steps = batch.entries, np.floor(batch.times / self._step)
         if not (recent := steps > horizon).all():
             entries, steps = entries[np.broadcast_to(recent, len(batch))], steps[recent]
@@ -60,7 +60,7 @@ class LastSteps(Sliding):
         merged = Entries(entries.cells + offsets * size, entries.amounts).merged(count * size)
         bounds = merged.cells[0].searchsorted(np.arange(count + 1) * size).tolist()
         merged = Entries(merged.cells % size, merged.amounts)
-        self.totals = self.totals + merged.total(size)
+        self.totals = merged.add_to(self.totals, size)
         for offset, (start, stop) in enumerate(itertools.pairwise(bounds)):
             if start < stop:
                 part, step = merged[start:stop], oldest + offset
