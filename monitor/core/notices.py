@@ -1,6 +1,6 @@
 """Signs that the figures do not mean what the user thinks they do."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from itertools import compress
 
@@ -14,95 +14,115 @@ from monitor.core.segments import OTHER, Segment
 _GAP_MARKS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "\\N"}
 # These are likelier to be classes, except beside 0 and 1.
 _WEAK_GAP_MARKS = {"None", "none", "na", "?", "-"}
-_TWO_NEGATIVES = {("0", "1"), ("-1", "1")}
 
 
-def _seen(classes: Classes, everything: Counts) -> tuple[list[str], list[str]]:
-    """The classes seen as labels, and those seen as predictions."""
-    c = everything.unweighted
-    labels, predictions = (
-        sorted(compress(classes.names, c.tp + wrong), key=natural_order) for wrong in (c.fn, c.fp)
-    )
-    return labels, predictions
+class _Seen:
+    """The classes that have been counted, as labels and as predictions."""
+
+    def __init__(self, classes: Classes, everything: Counts) -> None:
+        c = everything.unweighted
+        self.classes, self.counts = classes, everything
+        self.labels = sorted(compress(classes.names, c.tp + c.fn), key=natural_order)
+        self.predictions = sorted(compress(classes.names, c.tp + c.fp), key=natural_order)
+        # A prediction made from a score says nothing of how the records spell their classes.
+        given = () if classes.decided else self.predictions
+        self.spelt = sorted({*self.labels, *given}, key=natural_order)
 
 
-def _spelt_apart(labels: list[str], predictions: list[str]) -> bool:
-    """Whether they share no class, and not merely because there are few of them so far."""
+def _spelt_apart(seen: _Seen) -> str | None:
+    labels, predictions = seen.labels, seen.predictions
     fewer, more = sorted((len(labels), len(predictions)))
     digits_against_words = BINARY.issuperset(labels) != BINARY.issuperset(predictions)
-    return set(labels).isdisjoint(predictions) and (
-        fewer > 1 or (more > 1 and digits_against_words)
+    telling = fewer > 1 or (more > 1 and digits_against_words)
+    if seen.classes.decided or not telling or not set(labels).isdisjoint(predictions):
+        return None
+    return (
+        f"Labels and predictions share no class: the labels are {listing(labels)} and the "
+        f"predictions {listing(predictions)}. Say which are the same, with aliases in "
+        "`classes` or with --class NAME=ALIAS."
     )
+
+
+def _positive_unseen(seen: _Seen) -> str | None:
+    positive = seen.classes.positive
+    if seen.classes.closed or positive in (None, *seen.spelt) or len(seen.spelt) < 2:
+        return None
+    return (
+        f"The positive class {quote(positive)} has not been seen, only {listing(seen.spelt)}. "
+        "Set `positive` to one of those, or give it an alias in `classes`."
+    )
+
+
+def _gaps_as_classes(seen: _Seen) -> str | None:
+    suspects = _GAP_MARKS | _WEAK_GAP_MARKS
+    if not BINARY.issuperset(set(seen.spelt) - suspects):
+        suspects = _GAP_MARKS - set(seen.labels).intersection(seen.predictions)
+    marks = [name for name in seen.spelt if name in suspects and name != seen.classes.positive]
+    if seen.classes.closed or not marks:
+        return None
+    return (
+        f"{listing(marks)} could be a class or a missing value, among {listing(seen.spelt)}. "
+        "List the real classes, in `classes` or with --class, and any other is left out."
+    )
+
+
+def _scores_against_many(seen: _Seen) -> str | None:
+    positive = seen.classes.positive
+    rest = [name for name in seen.labels if name != positive]
+    if not (seen.classes.decided and positive and len(rest) > 1):
+        return None
+    return (
+        f"A score tells only {quote(positive)} from the rest, so no other figure holds for "
+        f"{listing(rest)}. Make those one class, with aliases in `classes` or --class rest=A,B."
+    )
+
+
+def _two_negatives(seen: _Seen) -> str | None:
+    if sorted([seen.labels, seen.predictions]) != [["-1", "1"], ["0", "1"]]:
+        return None
+    return (
+        "One of labels and predictions is 0 or 1, and the other -1 or 1. If 0 and -1 are one "
+        "class, say so with an alias in `classes`."
+    )
+
+
+def _macro_by_accident(seen: _Seen) -> str | None:
+    odd = [name for name in seen.spelt if name not in BINARY]
+    involved = seen.counts.involved[[seen.classes.codes[name] for name in odd]].sum()
+    if seen.classes.positive or not 0 < involved < seen.counts.outcomes / 100:
+        return None
+    return (
+        "The headline is the macro average only because a few outcomes have the class "
+        f"{listing(odd)}. Set `positive`, or declare `classes`."
+    )
+
+
+def _case_twins(seen: _Seen) -> str | None:
+    spellings = Counter(name.casefold() for name in seen.spelt)
+    if not (twins := [name for name in seen.spelt if spellings[name.casefold()] > 1]):
+        return None
+    return (
+        f"The classes {listing(twins)} differ only in letter case, and are counted apart. "
+        "To count them together, declare them in `classes`."
+    )
+
+
+_FAULTS = _spelt_apart, _positive_unseen, _gaps_as_classes, _scores_against_many
+_ODDITIES = _two_negatives, _macro_by_accident, _case_twins
 
 
 def mismatches(classes: Classes, everything: Counts) -> list[str]:
-    """Faults that make the figures meaningless."""
-    labels, predictions = _seen(classes, everything)
-    if _spelt_apart(labels, predictions) and not classes.decided:
-        return [
-            f"Labels and predictions share no class: the labels are {listing(labels)} and the "
-            f"predictions {listing(predictions)}. Say which are the same, with aliases in "
-            "`classes` or with --class NAME=ALIAS."
-        ]
-    # A prediction made from a score says nothing of how the records spell their classes.
-    seen = labels if classes.decided else sorted({*labels, *predictions}, key=natural_order)
-    if not classes.closed and classes.positive and len(seen) > 1 and classes.positive not in seen:
-        return [
-            f"The positive class {quote(classes.positive)} has not been seen, only "
-            f"{listing(seen)}. Set `positive` to one of those, or give it an alias in `classes`."
-        ]
-    marks = set() if classes.closed else set(seen) - {classes.positive}
-    if BINARY.issuperset(set(seen) - _GAP_MARKS - _WEAK_GAP_MARKS):
-        marks &= _GAP_MARKS | _WEAK_GAP_MARKS
-    else:
-        marks &= _GAP_MARKS - (set(labels) & set(predictions))
-    if marks:
-        return [
-            f"{listing(sorted(marks))} could be a class or a missing value, among {listing(seen)}. "
-            "List the real classes, in `classes` or with --class, and any other is left out."
-        ]
-    if (
-        classes.decided
-        and len(rest := [name for name in labels if name != classes.positive]) > 1
-        and classes.positive
-    ):
-        return [
-            f"A score tells only {quote(classes.positive)} from the rest, so no other figure holds "
-            f"for {listing(rest)}. Make those one class, with aliases in `classes` or with "
-            "--class rest=A,B."
-        ]
-    return []
+    """The first fault, if any, that makes the figures meaningless."""
+    seen = _Seen(classes, everything)
+    return [notice for check in _FAULTS if (notice := check(seen))][:1]
 
 
 def class_notices(classes: Classes, everything: Counts) -> list[str]:
-    """The mismatches, and oddities that may be meant."""
-    notices = mismatches(classes, everything)
-    if (
-        not (notices or classes.closed)
-        and {*map(tuple, _seen(classes, everything))} == _TWO_NEGATIVES
-    ):
-        notices.append(
-            "One of labels and predictions is 0 or 1, and the other -1 or 1. If 0 and -1 are one "
-            "class, say so with an alias in `classes`."
-        )
-    odd = [code for code, name in enumerate(classes.names) if name not in BINARY]
-    if (
-        not (notices or classes.positive)
-        and 0 < everything.involved[odd].sum() < everything.outcomes / 100
-    ):
-        notices.append(
-            f"The headline is the macro average only because a few outcomes have the class "
-            f"{listing(classes.names[code] for code in odd)}. Set `positive`, or declare `classes`."
-        )
-    spellings = defaultdict(list)
-    for name in [] if classes.closed else classes.in_order():
-        spellings[name.casefold()].append(name)
-    if twins := [name for names in spellings.values() if len(names) > 1 for name in names]:
-        notices.append(
-            f"The classes {listing(twins)} differ only in letter case, and are counted apart. "
-            "To count them together, declare them in `classes`."
-        )
-    return notices
+    """A mismatch, or else any oddities. Declared classes are taken to be meant."""
+    if (faults := mismatches(classes, everything)) or classes.closed:
+        return faults
+    seen = _Seen(classes, everything)
+    return [notice for check in _ODDITIES if (notice := check(seen))]
 
 
 def limit_notices(segments: Mapping[str, Segment], pairs_full: bool) -> list[str]:

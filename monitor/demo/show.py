@@ -55,9 +55,10 @@ async def _watch(
                 await scraped_recall(session, screen.prometheus) if screen.prometheus else None
             )
             screen.update(report, stream.second, scraped)
+            last = end is not None and time.monotonic() >= end
             if live:
                 live.update(screen.picture(), refresh=True)
-            elif frame % _FRAMES_A_SECOND == 0:
+            elif last or frame % _FRAMES_A_SECOND == 0:
                 print(screen.line(), flush=True)
-            if end is not None and time.monotonic() >= end:
+            if last:
                 return

@@ -68,3 +68,7 @@ def test_a_gzip_bomb_is_refused_in_bounded_memory():
     tracemalloc.stop()
     assert (pairs, [(r.line, r.reason) for r in rejections]) == (["ab"], [(2, "too_long")])
     assert peak < LONGEST_LINE + 8 * BLOCK
+
+
+def test_one_odd_first_row_does_not_set_the_width_for_good():
+    assert read([b"label,prediction\na,b,\n", b"a,b\n", b"a,b\n"], "f.csv")[:2] == (["ab"] * 3, [])

@@ -33,7 +33,7 @@ class CsvBody:
         self._splitter = RecordSplitter(
             header.delimiter.encode(), len(header.names), header.line + 1
         )
-        self._width: int | None = None
+        self._width = len(header.names)
         self._numbers = {
             wanted: Numbers(layout.reading.decimal, header.delimiter, layout.percent(wanted))
             for wanted in header.places
@@ -46,30 +46,30 @@ class CsvBody:
         return self._rows(*self._splitter.give_up_waiting()) if self._splitter.is_stuck() else None
 
     def _rows(self, records: Lines, unclosed: list[int]) -> Rows:
-        if self._width is None:
-            self._fit_width(records)
         table, kept, ragged = self._parse(records)
+        if ragged and self._fit_width(records):
+            table, kept, ragged = self._parse(records)
         rejected = [Rejection(self._origin, n, "too_long", TOO_LONG) for n in records.too_long]
-        rejected += [Rejection(self._origin, n, "malformed", _UNCLOSED) for n in unclosed]
+        malformed = dict.fromkeys(unclosed, _UNCLOSED)
         for row, count in ragged.items():
             if not self._is_filler(records[row]):
                 text = quote(records[row].decode(errors="replace"))
-                message = (
-                    f"the header has {len(self._header.names)} fields, and this row {count}: {text}"
-                )
-                rejected.append(
-                    Rejection(self._origin, int(records.numbers[row]), "malformed", message)
-                )
+                problem = f"the header has {len(self._header.names)} fields, and this row {count}"
+                malformed[int(records.numbers[row])] = f"{problem}: {text}"
         names = self._names(table)
         filler = self._fillers(names, records, kept)
         for row in np.flatnonzero(~filler)[-1:].tolist():
             if self._is_total(records, kept[row]):
-                filler[row], line = True, int(records.numbers[kept[row]])
-                rejected.append(Rejection(self._origin, line, "malformed", "a row of totals"))
+                filler[row], malformed[int(records.numbers[kept[row]])] = True, "a row of totals"
         if filler.any():
             table, kept = table.filter(from_mask(~filler)), kept[~filler]
             names = {place: column.take(~filler) for place, column in names.items()}
+        rejected += [Rejection(self._origin, n, "malformed", why) for n, why in malformed.items()]
         rows = Rows(self._origin, self._layout, records.numbers[kept], {}, {}, rejected)
+        self._fill(rows, table, names)
+        return rows
+
+    def _fill(self, rows: Rows, table: Any, names: dict[int, Column[str | None]]) -> None:
         for wanted, place in self._header.places.items():
             problems: Problems = {}
             if wanted.kind == "name":
@@ -80,28 +80,30 @@ class CsvBody:
                 has_format = self._layout.times().format is not None
                 rows.values[wanted] = read_times(table[str(place)], has_format)
             rows.problems.update(problems)
-        return rows
 
-    def _fit_width(self, records: Lines) -> None:
-        """Some programs end rows or the header with one more delimiter. R may number the rows."""
-        names = self._header.names
+    def _fit_width(self, records: Lines) -> bool:
+        """Adapt to rows that all differ from the header in one known way, and say if they do.
+
+        Some programs end each row, or the header, with one more delimiter. R may number the rows.
+        """
+        names, before = self._header.names, self._width
         sample = list(islice((record for record in records if not self._is_filler(record)), 20))
         rows = [split_fields(record, self._header.delimiter) for record in sample]
-        if not rows:
-            return
-        self._width = len(names)
-        if all(row[len(names) :] == [""] for row in rows):
-            self._width += 1
-        elif not names[-1].strip() and all(len(row) == len(names) - 1 for row in rows):
-            self._width -= 1
-        elif all(len(row) == len(names) + 1 for row in rows) and all(map(_ROW_NAME.match, sample)):
+        if len(widths := set(map(len, rows))) != 1:
+            return False
+        extra = (width := widths.pop()) - len(names)
+        trailing = {-1: [names[-1].strip()], 0: [], 1: [row[-1] for row in rows]}
+        if extra in trailing and not any(trailing[extra]):
+            self._width = width
+        elif extra == 1 and names[0] and all(map(_ROW_NAME.match, sample)):
             places = {wanted: place + 1 for wanted, place in self._header.places.items()}
             self._header = replace(self._header, names=["", *names], places=places)
-            self._width += 1
+            self._width = width
+        return self._width != before
 
     def _parse(self, records: Lines) -> tuple[Any, Ints, dict[int, int]]:
         """The wanted columns, the record behind each row, and the number of fields in any other."""
-        delimiter, count = self._header.delimiter, self._width or len(self._header.names)
+        delimiter, count = self._header.delimiter, self._width
         wanted = dict.fromkeys(map(str, self._header.places.values()), pa.string())
         ragged = {}
 
