@@ -99,14 +99,13 @@ class Engine:
         return Records(self.decoder.read, rejected, future=self._clock.future if self._clock else 0)
 
     def notices(self) -> list[str]:
-        future = self._records().future
-        return [*self._tally.notices(), *time_notices(future), *self._own_notices()]
-
-    def _own_notices(self) -> list[str]:
-        """Those that the counts alone cannot give."""
         causes = ((alert.rule.name, why_blind(alert.figure, self._tally)) for alert in self._alerts)
-        blind = [f"The alert {name} cannot fire: {cause}" for name, cause in causes if cause]
-        return self.decoder.notices() + blind
+        return [
+            *self._tally.notices(),
+            *time_notices(self._records().future),
+            *self.decoder.notices(),
+            *(f"The alert {name} cannot fire: {cause}" for name, cause in causes if cause),
+        ]
 
     def mismatches(self) -> list[str]:
         return mismatches(self._tally.classes, self._tally.counts("all", self._now()))
@@ -116,8 +115,7 @@ class Engine:
         return Status(self.decoder.read, self.decoder.rejected, self._records().waiting, states)
 
     def report(self) -> Report:
-        report = model_report(self.snapshot(), self._records())
-        report["notices"] += self._own_notices()
+        report = model_report(self.snapshot(), self._records(), self.notices())
         for spread in self._spreads:
             if spread.figure.class_ == report["positive"]:
                 history = report["windows"][spread.rule.window].setdefault("history", {})

@@ -9,7 +9,8 @@ from prometheus_client import registry
 from prometheus_client.metrics_core import Metric
 from prometheus_client.samples import Sample
 
-from monitor.core.figures import AVERAGES, Figure, format_number
+from monitor.core.figures import AVERAGES, Figure
+from monitor.core.messages import format_number
 from monitor.core.metrics import MAIN_METRICS, Confusion
 from monitor.core.scores import Scores
 from monitor.core.snapshot import Snapshot
@@ -137,10 +138,7 @@ def _add_thresholds(
         )
         families.add("best_fbeta", "F-beta at the best threshold", [(own, best.fbeta)])
     for recall in snapshot.min_recalls:
-        best, own = (
-            scores.best_precision(recall, 1),
-            {**labels, "min_recall": format_number(recall)},
-        )
+        best, own = scores.best_precision(recall), {**labels, "min_recall": format_number(recall)}
         help = "The best precision at any threshold that keeps a recall"
         families.add("best_precision", help, [(own, best.precision)])
         help = "The threshold with the best precision that keeps a recall"

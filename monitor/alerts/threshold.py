@@ -31,9 +31,8 @@ class _Verdict(IntEnum):
 
 def describe(rule: Rule, classes: Classes) -> str:
     """When the rule fires, in words."""
-    side = "above" if rule.below is None else "below"
     wait = f" for {rule.for_}" if rule.for_.size else ""
-    return f"{rule.figure(classes)} in window {rule.window} is {side} {rule.limit():g}{wait}"
+    return f"{rule.figure(classes)} in window {rule.window} is {rule.side} {rule.limit():g}{wait}"
 
 
 def why_blind(figure: Figure, tally: Tally) -> str | None:
@@ -61,7 +60,7 @@ class Threshold:
 
     def _verdicts(self, readings: Readings) -> Ints:
         rule = self.rule
-        sign = -1 if rule.below is None else 1
+        sign = 1 if rule.side == "below" else -1
         health = sign * readings.values + _VALUE_SLACK
         recovery = rule.limit() if rule.resolve_at is None else rule.resolve_at
         verdicts: Ints = (health < sign * recovery).astype(np.intp) + (health < sign * rule.limit())

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, ParamSpec, TypeAlias
 
 import typer
 
-from monitor.core.messages import InputError, printable
+from monitor.core.messages import InputError, named, printable
 
 if TYPE_CHECKING:
     from monitor.config.scalars import Address
@@ -46,10 +46,7 @@ def plain_errors(command: Callable[P, None]) -> Callable[P, None]:
 def choose_address(listen: str | None, configured: "Address") -> "Address":
     from monitor.config.scalars import address
 
-    try:
-        return configured if listen is None else address(listen)
-    except InputError as error:
-        raise InputError(f"--listen: {error}") from None
+    return configured if listen is None else named("--listen", address, listen)
 
 
 def log_to_standard_error(quiet: bool = False) -> None:

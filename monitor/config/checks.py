@@ -156,11 +156,10 @@ def _check_rule(rule: Rule, key: Key, classes: Classes | None, document: Documen
                     "or give the alert a `class` or an `average`"
                 )
     if document.sound(*key, "below") and document.sound(*key, "above"):
-        side = "above" if rule.below is None else "below"
-        with document.at(*key, side, about=about):
-            _check_limit(rule.limit(), rule, side)
+        with document.at(*key, rule.side, about=about):
+            _check_limit(rule)
             with document.at(*key, "resolve_at", about=about):
-                _check_resolve_at(rule, side)
+                _check_resolve_at(rule)
     for name in _RESERVED_LABELS:
         if name in rule.labels:
             message = f"{about}: the label {quote(name)} is set for you. Use another name"
@@ -171,7 +170,8 @@ def _lowest(rule: Rule) -> float:
     return METRICS[rule.metric].lowest if rule.metric in METRICS else -1.0
 
 
-def _check_limit(limit: float, rule: Rule, side: str) -> None:
+def _check_limit(rule: Rule) -> None:
+    limit, side = rule.limit(), rule.side
     known = rule.metric in METRICS
     extent = (
         f"{rule.metric} lies between {_lowest(rule):g} and 1" if known else "no metric goes so far"
@@ -182,8 +182,8 @@ def _check_limit(limit: float, rule: Rule, side: str) -> None:
         raise InputError(f"{side}: {limit:g} would always fire, as {extent}")
 
 
-def _check_resolve_at(rule: Rule, side: str) -> None:
-    low, high = (rule.limit(), 1) if side == "below" else (_lowest(rule), rule.limit())
+def _check_resolve_at(rule: Rule) -> None:
+    low, high = (rule.limit(), 1) if rule.side == "below" else (_lowest(rule), rule.limit())
     if rule.resolve_at is not None and not low <= rule.resolve_at <= high:
         raise InputError(
             f"resolve_at: {rule.resolve_at:g} must lie on the healthy side of the limit, "

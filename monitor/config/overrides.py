@@ -1,6 +1,7 @@
 """Changing a config from the command line."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from msgspec.structs import asdict, replace
 from monitor.config.checks import check_source
 from monitor.config.document import read_scalar
 from monitor.config.schema import Config, Fields, Model, Reading, Source
-from monitor.core.messages import InputError, listing, quote, suggest
+from monitor.core.messages import InputError, listing, named, quote, suggest
 
 DEFAULT = Config(models={"default": Model()})
 
@@ -30,12 +31,11 @@ def choose_models(config: Config, name: str | None, files: list[Path]) -> dict[s
 
 def reading_options(fields: Fields, **texts: str | None) -> Reading:
     """Options such as --time-format, read as the config's keys of the same names are."""
-    settings = {}
-    for key, text in texts.items():
-        try:
-            settings[key] = None if text is None else read_scalar(Reading, key, text)
-        except InputError as error:
-            raise InputError(f"--{key.replace('_', '-')}: {error}") from None
+    settings = {
+        key: named(f"--{key.replace('_', '-')}", partial(read_scalar, Reading, key), text)
+        for key, text in texts.items()
+        if text is not None
+    }
     return Reading(fields=fields, **settings)
 
 

@@ -109,6 +109,10 @@ class Rule(Struct, frozen=True, kw_only=True):
     def figure(self, classes: Classes) -> Figure:
         return choose_figure(self.metric, classes, self.beta, self.class_, self.average)
 
+    @property
+    def side(self) -> Literal["below", "above"]:
+        return "above" if self.below is None else "below"
+
     def limit(self) -> float:
         match self.below, self.above:
             case (float() as limit, None) | (None, float() as limit):

@@ -22,14 +22,6 @@ T = TypeVar("T")
 TIMES = TimeParser()
 
 
-def named(name: str, parse: Callable[[Any], T], value: Any) -> T:
-    """Parse an argument, naming it in any error."""
-    try:
-        return parse(value)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-
-
 def _keys(table: Any) -> list[Any] | None:
     """The names in a map, or of the columns of an Arrow, pandas or Polars table."""
     for attribute in ("column_names", "columns"):

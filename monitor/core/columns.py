@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.core.arrays import Floats, Ints, Mask
-from monitor.core.messages import InputError
+from monitor.core.messages import InputError, quote
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -143,6 +143,16 @@ def is_null(value: object) -> bool:
 
 def is_blank(value: object) -> bool:
     return not value.strip() if isinstance(value, str) else is_null(value)
+
+
+def number_or_none(value: Any) -> float | None:
+    """The value as a float, or None if it is blank."""
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        if is_blank(value):
+            return None
+        raise InputError(f"{quote(value)} is not a number") from None
 
 
 def as_values(values: Iterable[Any], name: str) -> Values:

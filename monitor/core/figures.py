@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.core.classes import Classes
 from monitor.core.counts import Counts
-from monitor.core.messages import InputError, printable, quote, suggest
+from monitor.core.messages import InputError, format_number, printable, quote, suggest
 from monitor.core.metrics import METRICS, Confusion, Count, Metric, divide
 from monitor.core.scores import Scores
 
@@ -102,7 +102,3 @@ def parse_share(share: Any) -> float:
     if isinstance(share, Real) and 0 < float(share) <= 1:
         return float(share)
     raise InputError(f"a recall must be a number above 0 and at most 1, not {quote(share)}")
-
-
-def format_number(number: float) -> str:
-    return repr(number).removesuffix(".0")

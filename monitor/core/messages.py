@@ -2,7 +2,10 @@
 
 import difflib
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -61,3 +64,22 @@ def suggest(name: str, valid: Iterable[str]) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 record`, `2,000 records`."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def format_number(number: float) -> str:
+    return repr(number).removesuffix(".0")
+
+
+def named(name: str, parse: Callable[[Any], T], value: Any) -> T:
+    """Parse an argument or an option, naming it in any error."""
+    try:
+        return parse(value)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def trouble_with(origin: object, error: InputError | OSError) -> str:
+    """Why a file or stream cannot be read, on one line."""
+    if isinstance(error, OSError):
+        return f"Cannot read {origin}: {error.strerror}."
+    return " ".join(str(error).split("\n"))

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from monitor.core.arguments import TIMES, Arguments, check, named, segment_names
+from monitor.core.arguments import TIMES, Arguments, check, segment_names
 from monitor.core.arrays import Ints
 from monitor.core.classes import MAX_CLASSES, Classes, Declared
 from monitor.core.clocks import Clock, RecordClock, WallClock
 from monitor.core.counts import FN, FP, SPARE, TP
-from monitor.core.messages import quote, suggest
+from monitor.core.messages import named, quote, suggest
+from monitor.core.notices import time_notices
 from monitor.core.outcomes import Outcomes
 from monitor.core.pending import LOG_SIZE, Extras, Pending
 from monitor.core.report import Records, Report, model_report
@@ -229,9 +230,10 @@ class Monitor:
 
     def report(self) -> Report:
         """Every figure of every window, as plain data."""
-        snapshot = self.snapshot()
-        read = int(snapshot.windows["all"].counts.outcomes)
-        return model_report(snapshot, Records(read, future=self._pending.clock.future))
+        with self._pending.lock:
+            snapshot, notices = self.snapshot(), self._pending.tally.notices()
+        read, future = int(snapshot.windows["all"].counts.outcomes), self._pending.clock.future
+        return model_report(snapshot, Records(read, future=future), notices + time_notices(future))
 
     def __str__(self) -> str:
         return render(self.report())

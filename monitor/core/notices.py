@@ -111,17 +111,20 @@ _FAULTS = _spelt_apart, _positive_unseen, _gaps_as_classes, _scores_against_many
 _ODDITIES = _two_negatives, _macro_by_accident, _case_twins
 
 
+def _first_fault(seen: _Seen) -> list[str]:
+    return [notice for check in _FAULTS if (notice := check(seen))][:1]
+
+
 def mismatches(classes: Classes, everything: Counts) -> list[str]:
     """The first fault, if any, that makes the figures meaningless."""
-    seen = _Seen(classes, everything)
-    return [notice for check in _FAULTS if (notice := check(seen))][:1]
+    return _first_fault(_Seen(classes, everything))
 
 
 def class_notices(classes: Classes, everything: Counts) -> list[str]:
     """A mismatch, or else any oddities. Declared classes are taken to be meant."""
-    if (faults := mismatches(classes, everything)) or classes.closed:
-        return faults
     seen = _Seen(classes, everything)
+    if (faults := _first_fault(seen)) or classes.closed:
+        return faults
     return [notice for check in _ODDITIES if (notice := check(seen))]
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from monitor.core.classes import natural_order
 from monitor.core.counts import Counts
-from monitor.core.figures import AVERAGES, Figure, format_number
-from monitor.core.metrics import MAIN_METRICS, Confusion
-from monitor.core.notices import time_notices
+from monitor.core.figures import AVERAGES, Figure
+from monitor.core.messages import format_number
+from monitor.core.metrics import MAIN_METRICS, Confusion, fbeta
 from monitor.core.scores import OperatingPoint, Scores
 from monitor.core.segments import NONE, OTHER, SegmentCounts
 from monitor.core.snapshot import Snapshot, WindowCounts
@@ -120,21 +120,17 @@ def _point(point: OperatingPoint) -> Report:
 
 
 def _thresholds(snapshot: Snapshot, scores: Scores) -> Report:
-    def with_every_beta(points: list[OperatingPoint]) -> Report:
-        betas = map(format_number, snapshot.betas)
-        return _point(points[0]) | {
-            "fbeta": dict(zip(betas, (p.fbeta for p in points), strict=True))
-        }
+    def with_every_beta(point: OperatingPoint) -> Report:
+        c = Confusion(point.tp, point.fp, point.fn, point.tn)
+        return _point(point) | {"fbeta": {format_number(b): fbeta(c, b) for b in snapshot.betas}}
 
     curves = asdict(scores.curves().thinned(_CURVE_POINTS))
     return {
         "scored": _count(scores.outcomes),
-        "at_threshold": with_every_beta([scores.at(snapshot.threshold, b) for b in snapshot.betas]),
+        "at_threshold": with_every_beta(scores.at(snapshot.threshold)),
         "best_threshold": {format_number(b): _point(scores.best_fbeta(b)) for b in snapshot.betas},
         "best_precision": {
-            format_number(recall): with_every_beta(
-                [scores.best_precision(recall, b) for b in snapshot.betas]
-            )
+            format_number(recall): with_every_beta(scores.best_precision(recall))
             for recall in snapshot.min_recalls
         },
         "curves": {axis: values.tolist() for axis, values in curves.items()},
@@ -169,13 +165,13 @@ def _window(snapshot: Snapshot, name: str) -> Report:
     }
 
 
-def model_report(snapshot: Snapshot, records: Records) -> Report:
+def model_report(snapshot: Snapshot, records: Records, notices: list[str]) -> Report:
     return {
         "positive": snapshot.classes.headline,
         "threshold": snapshot.threshold if snapshot.classes.decided else None,
         "records": asdict(records),
         "windows": {name: _window(snapshot, name) for name in snapshot.windows},
-        "notices": snapshot.notices + time_notices(records.future),
+        "notices": notices,
         "alerts": [],
         "timeline": [],
     }

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from monitor.core.arrays import Floats, Ints
-from monitor.core.columns import Problems, Values, is_blank, parse_numbers
-from monitor.core.messages import InputError, quote
+from monitor.core.columns import Problems, Values, number_or_none, parse_numbers
+from monitor.core.messages import InputError, format_number, quote
 
 _PLACES = 1 << 16
 
@@ -37,17 +37,13 @@ class Scale:
 
     def parse(self, value: Any) -> float:
         """A score, or NaN for none."""
-        try:
-            score = float(value)
-        except (TypeError, ValueError, OverflowError):
-            if is_blank(value):
-                return math.nan
-            raise InputError(f"{quote(value)} is not a number") from None
+        if (score := number_or_none(value)) is None:
+            return math.nan
         if isinstance(value, np.float32):
             score = float(_as_written(np.array(value)))
         if score < self.low or score > self.high:
             raise InputError(
-                f"{repr(score).removesuffix('.0')} is outside the range of scores, "
+                f"{format_number(score)} is outside the range of scores, "
                 f"{self.low:g} to {self.high:g}. "
                 "Give the range that they have in score_range"
             )

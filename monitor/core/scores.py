@@ -130,7 +130,7 @@ class Scores:
         )
         return Curves(self._scale.edges[self._bins], *map(np.asarray, rates))
 
-    def at(self, threshold: float, beta: float) -> OperatingPoint:
+    def at(self, threshold: float, beta: float = 1.0) -> OperatingPoint:
         """The figures at the edge nearest to the threshold."""
         edge = int(abs(self._scale.edges - threshold).argmin())
         return self._point(int((self._bins >= edge).sum()), float(self._scale.edges[edge]), beta)
@@ -138,7 +138,7 @@ class Scores:
     def best_fbeta(self, beta: float) -> OperatingPoint:
         return self._best(np.asarray(metrics.fbeta(self.weighted, beta)), beta)
 
-    def best_precision(self, min_recall: float, beta: float) -> OperatingPoint:
+    def best_precision(self, min_recall: float, beta: float = 1.0) -> OperatingPoint:
         enough = metrics.recall(self.weighted) >= min_recall - _SLACK
         return self._best(np.where(enough, metrics.precision(self.weighted), np.nan), beta)
 

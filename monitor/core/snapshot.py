@@ -30,7 +30,6 @@ class Snapshot:
     min_recalls: tuple[float, ...]
     threshold: float
     windows: Mapping[str, WindowCounts]
-    notices: list[str]
 
     def figures(self, names: Iterable[str], average: Average | None = None) -> Iterator[Figure]:
         """The named metrics, with F-beta once for each beta."""

@@ -172,7 +172,7 @@ class Tally:
             for name, spec in self.specs.items()
         }
         settings = self.betas, self.min_recalls, self.vocabulary.scale.threshold
-        return Snapshot(copy(self.classes), *settings, windows, self.notices())
+        return Snapshot(copy(self.classes), *settings, windows)
 
     def notices(self) -> list[str]:
         return [

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from monitor.core.figures import format_number
-from monitor.core.messages import printable, quote
+from monitor.core.messages import format_number, printable, quote
 from monitor.core.metrics import Confusion, fbeta
 from monitor.core.report import Report
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from monitor.core.messages import InputError
+from monitor.core.messages import InputError, trouble_with
 from monitor.ingest.layout import Layout
 from monitor.ingest.tails import Identity, Tail, identity_of
 
@@ -95,10 +95,8 @@ class FollowedFiles:
     def _reading(self, path: Path) -> Iterator[None]:
         try:
             yield
-        except OSError as error:
-            self._troubles.append(f"Cannot read {path}: {error.strerror}.")
-        except InputError as error:
-            self._troubles.append(str(error))
+        except (InputError, OSError) as error:
+            self._troubles.append(trouble_with(path, error))
 
     def notices(self) -> list[str]:
         troubles = [tail.trouble for tail in self._tails.values() if tail.trouble]

@@ -13,7 +13,7 @@ from monitor.config.schema import STANDARD_INPUT
 from monitor.core.arrays import Floats
 from monitor.core.clocks import SKEW
 from monitor.core.dates import days_come_first
-from monitor.core.messages import InputError, counted
+from monitor.core.messages import InputError, counted, trouble_with
 from monitor.core.outcomes import NO_OUTCOMES, Outcomes, concatenate
 from monitor.ingest.decoder import Decoder
 from monitor.ingest.formats import Reader, format_of
@@ -53,7 +53,7 @@ def read_file(
                 yield from reader.feed(block)
             yield from reader.finish()
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        raise InputError(trouble_with(path, error)) from None
 
 
 def read_ahead(batches: Iterator[Rows]) -> Iterator[Rows]:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from monitor.core.messages import InputError
+from monitor.core.messages import InputError, trouble_with
 from monitor.ingest.formats import Reader
 from monitor.ingest.formats.lines import BLOCK
 from monitor.ingest.layout import Layout
@@ -37,7 +37,7 @@ class Pipe:
             while chunk := os.read(number, 1 << 16):
                 self._chunks.put(chunk)
         except OSError as error:
-            self._ending = f"Cannot read {self._origin}: {error.strerror}."
+            self._ending = trouble_with(self._origin, error)
         self._chunks.put(b"")
 
     def streams(self) -> list["Pipe"]:
@@ -49,7 +49,7 @@ class Pipe:
                 self._ahead = self._take()
                 rows = next(self._ahead, None)
         except InputError as error:
-            self._trouble = [" ".join(str(error).split("\n"))]
+            self._trouble = [trouble_with(self._origin, error)]
             return None
         if rows and len(rows.lines):
             self._trouble = []

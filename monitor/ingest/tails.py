@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
-from monitor.core.messages import InputError
+from monitor.core.messages import InputError, trouble_with
 from monitor.ingest.formats import Reader, format_of
 from monitor.ingest.formats.lines import BLOCK
 from monitor.ingest.layout import Layout
@@ -60,8 +60,12 @@ class Tail:
         self._file = None
 
     @property
+    def _version(self) -> tuple[int, int]:
+        return self.status.st_size, self.status.st_mtime_ns
+
+    @property
     def caught_up(self) -> bool:
-        return self._read_as_of == (self.status.st_size, self.status.st_mtime_ns)
+        return self._read_as_of == self._version
 
     def _open(self) -> BinaryIO:
         file = self.path.open("rb", buffering=0)
@@ -78,12 +82,7 @@ class Tail:
                     return None
                 self._ahead = ahead
         except (InputError, OSError) as error:
-            cause = (
-                f"Cannot read {self.path}: {error.strerror}."
-                if isinstance(error, OSError)
-                else error
-            )
-            self.trouble, self.behind = " ".join(str(cause).split("\n")), False
+            self.trouble, self.behind = trouble_with(self.path, error), False
             return None
         if len(rows.lines):
             self.trouble = None
@@ -92,14 +91,13 @@ class Tail:
     def _next_step(self) -> Iterator[Rows] | None:
         if self._file:
             self.status = os.fstat(self._file.fileno())
-        version = self.status.st_size, self.status.st_mtime_ns
         # An open file is always looked into: it can change twice within one tick of its mtime.
         if not self.lost and (not self.caught_up or (self._file and self._reader)):
             if (
                 step := self._read(self._reader) if self._reader else self._read_whole()
             ) is not None:
                 return step
-            self._read_as_of = version
+            self._read_as_of = self._version
         if self._reader and not self._settled:
             self._settled = True
             return self._reader.settle()
@@ -138,7 +136,7 @@ class Tail:
 
     def _read_whole(self) -> Iterator[Rows] | None:
         """Parquet can be read only once it is complete, so each change is another try."""
-        self._read_as_of = self.status.st_size, self.status.st_mtime_ns
+        self._read_as_of = self._version
         if self._finished:
             raise InputError(
                 f"{self.path} has changed since it was read. Give each export a new name."

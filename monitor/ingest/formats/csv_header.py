@@ -44,6 +44,8 @@ def find_header(origin: str, layout: Layout, lines: list[bytes]) -> Header:
             complete = bool(found) and not layout.lacking(found)
             merit = (-number, filled) if complete else (len(found), filled)
             candidates.append(((complete, merit, -number), delimiter, names))
+        if any(complete for (complete, *_), _, _ in candidates[-len(_DELIMITERS) :]):
+            break
     if not any(any(names) for _, _, names in candidates):
         raise InputError(f"{origin} has no usable record.")
     (*_, number), delimiter, names = max(candidates, key=lambda candidate: candidate[0])

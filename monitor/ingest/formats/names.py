@@ -12,7 +12,8 @@ def _plain(name: str) -> str:
 
 def close_names(wanted: str, names: Iterable[str]) -> list[str]:
     """The name itself, or else those that differ from it only in case and spaces."""
-    close = [name for name in names if _plain(name) == _plain(wanted)]
+    plain = _plain(wanted)
+    close = [name for name in names if _plain(name) == plain]
     return [name for name in close if name == wanted] or close
 
 
