@@ -72,3 +72,10 @@ def test_a_gzip_bomb_is_refused_in_bounded_memory():
 
 def test_one_odd_first_row_does_not_set_the_width_for_good():
     assert read([b"label,prediction\na,b,\n", b"a,b\n", b"a,b\n"], "f.csv")[:2] == (["ab"] * 3, [])
+
+
+def test_a_ragged_row_with_a_very_long_field_is_only_rejected():
+    text = b"x" * 200_000
+    chunks = [b"label,prediction,text\nz,z," + text + b",extra\n", b"a,b," + text + b"\n"]
+    pairs, (rejection,), _ = read(chunks, "f.csv")
+    assert (pairs, rejection.line, rejection.reason) == (["ab"], 2, "malformed")

@@ -88,7 +88,8 @@ class CsvBody:
         """
         names, before = self._header.names, self._width
         sample = list(islice((record for record in records if not self._is_filler(record)), 20))
-        rows = [split_fields(record, self._header.delimiter) for record in sample]
+        # The csv module will not split a row with a very long field. Such a row says nothing.
+        rows = [row for record in sample if (row := split_fields(record, self._header.delimiter))]
         if len(widths := set(map(len, rows))) != 1:
             return False
         extra = (width := widths.pop()) - len(names)
