@@ -1,13 +1,20 @@
-"""The service's clock, which goes on when the wall clock is set back."""
+"""The service's clock, which outlasts steps of the wall clock."""
 
 import time
 from collections.abc import Callable
 
+from monitor.core.clocks import SKEW
+from monitor.service.log import logger
+
+_LEAP, _PROBATION = 86_400.0, 900.0
+
 
 class SteadyClock:
-    """The wall clock. If that steps back, this runs a little slow until the two meet again.
+    """The wall clock, except after a step.
 
-    Standing still until then would stop the ticks, and with them every alert.
+    After a step back it runs a little slow until the two meet. Standing still would stop the ticks,
+    and with them every alert. A leap ahead must last before it is followed, as it would expire
+    whatever waits for a label, and that cannot be undone.
     """
 
     def __init__(
@@ -15,6 +22,7 @@ class SteadyClock:
     ) -> None:
         self._wall, self._monotonic = wall, monotonic
         self._time, self._read_at = wall(), monotonic()
+        self._doubted_for, self._apart = 0.0, False
 
     def not_before(self, time: float) -> None:
         """The wall clock may have been set back while the service was stopped."""
@@ -22,5 +30,17 @@ class SteadyClock:
 
     def __call__(self) -> float:
         before, self._read_at = self._read_at, self._monotonic()
-        self._time = max(self._wall(), self._time + 0.9 * (self._read_at - before))
+        wall, elapsed = self._wall(), self._read_at - before
+        leapt = wall - self._time - elapsed > _LEAP
+        self._doubted_for = self._doubted_for + elapsed if leapt else 0.0
+        if leapt and self._doubted_for < _PROBATION:
+            self._time += elapsed
+        else:
+            self._time = max(wall, self._time + 0.9 * elapsed)
+        was_apart, self._apart = self._apart, abs(wall - self._time) > SKEW
+        if self._apart and not was_apart:
+            logger.warning(
+                "the wall clock stepped by %+.0f seconds, and is not followed yet",
+                wall - self._time,
+            )
         return self._time
