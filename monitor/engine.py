@@ -1,4 +1,4 @@
-"""One model's pipeline: join, count, evaluate, report. `run` and `replay` differ in their clock."""
+"""One model's pipeline: join, evaluate, count. `run` and `replay` differ in their clock."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -6,30 +6,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
-from monitor.alerts import blindness, listing
+from monitor.alerts import blindness
 from monitor.alerts.flow import Flow, Heard, Leg
 from monitor.alerts.hindsight import Hindsight
 from monitor.alerts.rules import Listener, Rules, SavedRules
 from monitor.config.needs import refuse_what_needs_time
 from monitor.config.schema import HTTP, Model, Rule
-from monitor.core.arrays import Floats
 from monitor.core.clocks import Clock
 from monitor.core.forecast import Forecast, as_predictions
 from monitor.core.inheritance import Recoding, inherit, inherit_forecast
 from monitor.core.metrics import METRICS
-from monitor.core.notices import mismatches, time_notices
 from monitor.core.outcomes import Outcomes, concatenate
-from monitor.core.report import Fates, Report, model_report
+from monitor.core.report import Fates
 from monitor.core.saved import SavedForecast, SavedTally
 from monitor.core.sightings import Sightings
 from monitor.core.snapshot import Snapshot
 from monitor.core.spans import Span, parse_span
-from monitor.core.status import Status
 from monitor.core.tally import Tally
 from monitor.core.vocabulary import Vocabulary
 from monitor.ingest.accounts import Counted
 from monitor.ingest.join import Join, Progress
-from monitor.ingest.join.labelling import DELAY_BOUNDS
 from monitor.ingest.join.pairing import weighed
 from monitor.ingest.records import Records
 from monitor.ingest.rows import REASONS
@@ -79,32 +75,32 @@ class Engine:
             refuse_what_needs_time(model)
         self.join = Join(model.labels, vocabulary, shelf)
         self.rejected: Counter[str] = Counter(dict.fromkeys(REASONS, 0))
-        self._taken = self._labels = 0
-        self._told: list[str] = []
+        self._taken = self.labels = 0
+        self.told: list[str] = []
         """The notices of whoever last sent counts."""
-        self._model, self._clock = model, clock
-        self._tally = Tally(vocabulary, windows, model.betas, model.min_recalls)
+        self.model, self._clock = model, clock
+        self.tally = Tally(vocabulary, windows, model.betas, model.min_recalls)
         early = any(rule.metric == "predicted_rate" for rule in model.alerts)
-        self._forecast = Forecast(self._tally, model.segments if early else ())
-        for counts in self._tally, self._forecast:
-            counts.add(Leg().outcomes, self._now())
-        self.rules = Rules(model, every, self._tally, self._forecast, clock is not None, listener)
+        self.forecast = Forecast(self.tally, model.segments if early else ())
+        for counts in self.tally, self.forecast:
+            counts.add(Leg().outcomes, self.now())
+        self.rules = Rules(model, every, self.tally, self.forecast, clock is not None, listener)
         self.hindsight = None
         if history:
-            self.hindsight = Hindsight(self._tally, every, clock is not None, drawn)
+            self.hindsight = Hindsight(self.tally, every, clock is not None, drawn)
             self.rules.watch(self.hindsight.watchers)
 
-    def _now(self) -> float:
-        return max(self._clock.now(), self._tally.now) if self._clock else 0.0
+    def now(self) -> float:
+        return max(self._clock.now(), self.tally.now) if self._clock else 0.0
 
     @property
     def time(self) -> float:
         """How far the windows have been moved."""
-        return self._tally.now
+        return self.tally.now
 
     @property
     def outcomes(self) -> int:
-        return self._tally.outcomes
+        return self.tally.outcomes
 
     def take(self, records: Records) -> None:
         """Join and count some records, evaluating the rules at every tick on the way."""
@@ -114,7 +110,7 @@ class Engine:
             arrivals = np.maximum(arrivals, self.time)
         self._taken += len(records)
         has_label = records.labels >= 0
-        self._labels += int(np.count_nonzero(has_label))
+        self.labels += int(np.count_nonzero(has_label))
         now, order = float(arrivals[-1]), np.arange(len(records))
         met = self.join.add(records, times, now)
         outcomes = Leg(met.outcomes, arrivals[met.completed_by], order[met.completed_by])
@@ -125,7 +121,7 @@ class Engine:
             self.hindsight.count(predictions.arrivals, arrivals[has_label])
         if self.hindsight and self.join.delays_all:
             if not self.rules.need_no_labels:
-                self._forecast.add(predictions.outcomes, now)
+                self.forecast.add(predictions.outcomes, now)
                 return
             # Such rules must see outcomes when they came, at the price of needing sorted files.
             outcomes = self._assumed(concatenate([*self.join.expire(now - self.join.wait)]))
@@ -135,11 +131,11 @@ class Engine:
 
     def take_counted(self, counted: Counted) -> None:
         """Count each entry so many times, as if its records had come one by one."""
-        records, account, now = counted.records, counted.account, self._now()
+        records, account, now = counted.records, counted.account, self.now()
         labelled = self.join.credit(counted)
-        self._told = account.notices
+        self.told = account.notices
         self._taken += account.read - sum(each.count for each in account.rejected)
-        self._labels += account.labels
+        self.labels += account.labels
         times = self._clock.place_many(records.times)[0] if self._clock else records.times
         placed = weighed(records.at(times))
         for rows in counted.order(self.outcomes):
@@ -148,17 +144,15 @@ class Engine:
             outcomes = Leg(placed[rows[known]], arrivals[known], order[known])
             predictions = Leg(as_predictions(placed[rows[new]]), arrivals[new], order[new])
             self.rules.take(Flow(now, outcomes, predictions))
-        sides = (
-            np.array([[counted.counts @ ~counted.predicted_before], [account.labels + labelled]])
-            > 0
-        )
-        watched = self._model.watched_sources()
+        predicted = counted.counts @ ~counted.predicted_before
+        predicts, labels = np.array([[predicted], [account.labels + labelled]]) > 0
+        watched = self.model.watched_sources()
         source = np.array([watched.index(HTTP) + 1]) if HTTP in watched else None
-        self.rules.take(Flow(now, heard=Heard(np.array([now]), sides[0], sides[1], source)))
+        self.rules.take(Flow(now, heard=Heard(np.array([now]), predicts, labels, source)))
 
     def _assumed(self, outcomes: Outcomes) -> Leg:
         """Outcomes that became known as their wait ended."""
-        times = np.minimum(outcomes.times, self._now())
+        times = np.minimum(outcomes.times, self.now())
         arrivals = np.maximum.accumulate(np.maximum(times, self.time))
         return Leg(outcomes.at(times), arrivals, arrivals)
 
@@ -169,19 +163,19 @@ class Engine:
 
     def is_due(self) -> bool:
         """Whether time alone has given the rules something to do."""
-        return self.rules.is_due(self._now())
+        return self.rules.is_due(self.now())
 
     def keep_time(self) -> None:
-        self.rules.take(Flow(self._now()))
+        self.rules.take(Flow(self.now()))
 
     def look_for_blindness(self) -> bool:
-        usual = self._model.no_data_after
-        return blindness.look_for_blindness(self.rules, self._forecast, usual, self._now())
+        usual = self.model.no_data_after
+        return blindness.look_for_blindness(self.rules, self.forecast, usual, self.now())
 
     def finish(self) -> None:
         """A history has ended, perhaps between ticks. Only now can no other half be to come."""
         if self._clock:
-            goal = self.join.last_horizon(self._now())
+            goal = self.join.last_horizon(self.now())
             while self.join.progress.horizon < goal:
                 self.expire(self.join.stride(goal))
             self.keep_time()
@@ -190,24 +184,24 @@ class Engine:
     def save(self) -> SavedEngine:
         """Call it in a transaction: the join writes its own part to the shelf."""
         return SavedEngine(
-            self._tally.save(),
-            self._forecast.save(),
-            {name: segment.sightings for name, segment in self._tally.vocabulary.segments.items()},
+            self.tally.save(),
+            self.forecast.save(),
+            {name: segment.sightings for name, segment in self.tally.vocabulary.segments.items()},
             self.join.save(),
-            self.rules.save(self._now()),
+            self.rules.save(self.now()),
             self._taken,
-            self._labels,
+            self.labels,
             dict(self.rejected),
-            self._fates().future,
+            self.fates().future,
         )
 
     def restore(self, saved: SavedEngine) -> None:
         """Take up where an engine with the same model left off. The vocabulary comes first."""
-        self._tally.restore(saved.tally)
-        self._forecast.restore(saved.forecast)
-        for name, segment in self._tally.vocabulary.segments.items():
+        self.tally.restore(saved.tally)
+        self.forecast.restore(saved.forecast)
+        for name, segment in self.tally.vocabulary.segments.items():
             segment.sightings = saved.places.get(name, segment.sightings)
-        self.join.progress, self._taken, self._labels = saved.join, saved.taken, saved.labels
+        self.join.progress, self._taken, self.labels = saved.join, saved.taken, saved.labels
         self.rules.restore(saved.rules)
         self.rejected.update(saved.rejected)
         if self._clock:
@@ -215,14 +209,14 @@ class Engine:
 
     def succeed(self, old: "Engine", saved: SavedEngine) -> None:
         """Take over what an engine with other settings has just saved, as far as it still holds."""
-        used = old._tally.counts("all", old.time).present | old.join.classes_used()
-        recoding = Recoding.between(old._tally.vocabulary, self._tally.vocabulary, used)
-        specs = old._tally.specs
-        same = {name for name, spec in self._tally.specs.items() if specs.get(name) == spec}
-        meanings = [self._meaning(rule) for rule in self._model.alerts]
+        used = old.tally.counts("all", old.time).present | old.join.classes_used()
+        recoding = Recoding.between(old.tally.vocabulary, self.tally.vocabulary, used)
+        specs = old.tally.specs
+        same = {name for name, spec in self.tally.specs.items() if specs.get(name) == spec}
+        meanings = [self._meaning(rule) for rule in self.model.alerts]
         kept = {
             r.name: saved.rules.rules[r.name]
-            for r in old._model.alerts
+            for r in old.model.alerts
             if old._meaning(r) in meanings
         }
         self.restore(
@@ -234,87 +228,24 @@ class Engine:
             )
         )
         self.join.inherit(recoding)
-        for rule in old._model.alerts:
+        for rule in old.model.alerts:
             runs = rule.name in kept
             why = "its class was merged into another" if runs else "the rule was changed or removed"
-            self.rules.withdraw(rule, self._now(), why, runs)
+            self.rules.withdraw(rule, self.now(), why, runs)
 
     def _meaning(self, rule: Rule) -> object:
         """Rules that differ in this are different rules."""
         metric = METRICS.get(rule.metric)
         of_a_class = metric and (metric.per_class or metric.needs_scores) and rule.each != "class"
-        whose = of_a_class and (rule.class_ or rule.average or self._tally.classes.positive)
+        whose = of_a_class and (rule.class_ or rule.average or self.tally.classes.positive)
         essence = structs.replace(rule, annotations={}, no_data_after=None, retire_after=None)
-        return essence, whose, self._tally.specs.get(rule.window)
+        return essence, whose, self.tally.specs.get(rule.window)
 
     def snapshot(self) -> Snapshot:
-        return self._forecast.added_to(self._tally.snapshot(now := self._now()), now)
+        return self.forecast.added_to(self.tally.snapshot(now := self.now()), now)
 
-    def headlines(self) -> dict[str, dict[str, float]]:
-        """Each window's main figures by title, for far less than a snapshot costs."""
-        return self._forecast.headlines(self._tally, self._now())
-
-    def totals(self) -> dict[str, float]:
-        return {"predictions": self._forecast.tally.outcomes, "labels": self._labels}
-
-    def _fates(self) -> Fates:
+    def fates(self) -> Fates:
         rejected, join = self.rejected.total(), self.join.progress
         halves = join.duplicate, join.conflicting, join.expired, join.waiting
         future = self._clock.future if self._clock else 0
         return Fates(self._taken + rejected, rejected, *halves, future)
-
-    def _predicted(self) -> Floats:
-        """The outcomes so far, by predicted class."""
-        counts = self._tally.counts("all", self.time).unweighted
-        return np.asarray(counts.tp + counts.fp)
-
-    def notices(self) -> list[str]:
-        return [
-            *self._tally.notices(),
-            *time_notices(self._fates().future),
-            *self.join.notices(self._predicted(), self._labels),
-            *self._told,
-            *blindness.notices(self.rules, self._forecast),
-            *(blindness.past_notices(self.rules) if self.hindsight else ()),
-        ]
-
-    def mismatches(self) -> list[str]:
-        return mismatches(self._tally.classes, self._tally.counts("all", self._now()))
-
-    def _by_class(self) -> dict[str, tuple[int, int]]:
-        """How many predictions of each class have come, and how many of them have a label."""
-        classes = self._tally.classes
-        predicted, labelled = self.join.progress.labelling.by_class(self._predicted())
-        codes = ((name, classes.codes[name]) for name in classes.in_order())
-        return {name: (int(predicted[code]), int(labelled[code])) for name, code in codes}
-
-    def status(self) -> Status:
-        labelling = self.join.progress.labelling
-        return Status(
-            self._fates(),
-            self.rejected,
-            {rule.name: rule.labels for rule in self._model.alerts},
-            list(listing.statuses(self.rules, self._now())),
-            self._by_class(),
-            self._labels,
-            dict(zip((*DELAY_BOUNDS, np.inf), labelling.delays.tolist(), strict=True)),
-            labelling.total_delay,
-            self._tally.fills(self._now()),
-        )
-
-    def report(self, notices: list[str], snapshot: Snapshot | None = None) -> Report:
-        """The report, with these notices after its own. A snapshot may leave out windows."""
-        report = model_report(snapshot or self.snapshot(), self._fates(), self.notices() + notices)
-        if self.hindsight:
-            self.hindsight.add_to(report)
-        report["labels"] = {
-            "mean_delay": self.join.progress.labelling.mean_delay,
-            "classes": {
-                name: {"predictions": count, "labelled": labelled, "share": labelled / count}
-                for name, (count, labelled) in self._by_class().items()
-                if count
-            },
-        }
-        report["alerts"] = list(listing.entries(self.rules, self._now()))
-        report["timeline"] = list(self.rules.board.timeline)
-        return report

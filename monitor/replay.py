@@ -12,10 +12,11 @@ from monitor.config.schema import Model, Source, origin_of
 from monitor.core.clocks import RecordClock
 from monitor.core.lines import Past
 from monitor.core.messages import InputError
+from monitor.core.notices import mismatches
 from monitor.core.report import Report
 from monitor.core.snapshot import Snapshot
 from monitor.core.spans import Span
-from monitor.core.times import refuse_doubtful_epoch
+from monitor.core.times import doubt_about
 from monitor.engine import Engine
 from monitor.ingest.decoder import Decoder
 from monitor.ingest.following.names import matches
@@ -31,6 +32,7 @@ from monitor.ingest.history import (
 )
 from monitor.ingest.layout import Layout
 from monitor.ingest.rows import Reject, Rejection
+from monitor.reporting import report_of
 from monitor.store.file import StateFile
 from monitor.store.shelf import NO_MODEL, Shelf
 
@@ -98,13 +100,15 @@ def replay(
         engine.finish()
     engine.rejected.update(fit.rejected)
     unread = fit.one_sided() if not (model.labels.missing or engine.rules.need_no_labels) else []
-    if faults := [*fit.mismatches(), *unread, *doubled, *engine.mismatches()]:
+    misspelt = mismatches(engine.tally.classes, engine.tally.counts("all", engine.now()))
+    if faults := [*fit.mismatches(), *unread, *doubled, *misspelt]:
         raise InputError("\n".join(faults))
     snapshot, hindsight = engine.snapshot(), engine.hindsight
     topics = [
         f"Topic {s.origin} is left out: replay reads only files." for s in model.sources if s.kafka
     ]
-    report = engine.report([*topics, *fit.gaps(), *order.notices(used=clock is not None)], snapshot)
+    notices = [*topics, *fit.gaps(), *order.notices(used=clock is not None)]
+    report = report_of(engine, notices, snapshot)
     pasts = {name: hindsight.past(name) for name in snapshot.windows if drawn and hindsight}
     return Replayed(report, snapshot, pasts)
 
@@ -127,8 +131,9 @@ def _open(
     if files == 1 and path.is_file() and format in ("csv", "tsv", "parquet"):
         rows = read_ahead(rows)
     tape = Tape(rows, decoder, reject, wall, source.title)
-    if len(tape.ahead) and not layout.reading.time_format:
-        refuse_doubtful_epoch(origin, tape.ahead.times[0])
+    guessed = len(tape.ahead) and not layout.reading.time_format
+    if guessed and (doubt := doubt_about(origin, tape.ahead.times[0])):
+        raise InputError(doubt)
     # Where only some labels are ever reported, an export of them may well be empty.
     may_be_empty = source.where or (model.labels.missing is not None and files > 1)
     if len(tape.ahead) or (may_be_empty and decoder.fit.read == read_before):

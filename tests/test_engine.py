@@ -13,6 +13,7 @@ from monitor.core.clocks import RecordClock
 from monitor.core.spans import parse_span
 from monitor.engine import Engine
 from monitor.ingest.records import Records
+from monitor.reporting import report_of
 from monitor.store.file import StateFile
 from monitor.store.shelf import Shelf
 from tests.oracle import START, WINDOWS, Event, held, in_batches, present, stream
@@ -126,7 +127,7 @@ def test_the_history_is_that_of_every_tick_with_30_trials(every):
     events, every = stream(3, 700, (1, 1, 1, 0)), parse_span(every)
     events = [event._replace(time=START + (event.time - START) / 8) for event in events]
     clock = RecordClock(lambda: 2 * START, np.array([events[0].time]))
-    report = engine_after([], every, in_batches(events, 0), clock, []).report([])
+    report = report_of(engine_after([], every, in_batches(events, 0), clock, []), [])
     for window in ("all", "minute", "fading"):
         rule = Rule(name="", metric="recall", window=window)
         windows = (

@@ -35,7 +35,7 @@ def main(
     """Live precision, recall and F-beta for a stream of predictions."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Nothing here multiplies matrices, and NumPy's idle threads would spin for a tenth of a second.
+    # No matrix here is large, and NumPy's idle threads would spin for a tenth of a second.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Freeing one large block makes glibc keep freed memory, in place of returning each batch's
     # arrays to the system and faulting them back in. That is a tenth of a replay's time.

@@ -124,14 +124,15 @@ def seconds_of(moments: Any) -> Floats:
     return seconds
 
 
-def refuse_doubtful_epoch(origin: str, first: float) -> None:
+def doubt_about(origin: str, first: float) -> str | None:
     """As epoch times, a spreadsheet's day number and a date such as 20260301 would pass unseen."""
     for format, (low, high) in _LOOKALIKES.items():
         if low <= first <= high:
-            raise AmbiguousError(
+            return (
                 f"{origin}: the first time could be an epoch time, {format_time(first)}, "
                 f'or a date. Say which with time_format (--time-format): "epoch" or "{format}".'
             )
+    return None
 
 
 def format_time(seconds: float) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from monitor.config.schema import Model
 from monitor.core.arrays import Floats, Ints, Keys, Mask
+from monitor.core.clocks import SKEW
 from monitor.core.columns import Column, Problems, Values
 from monitor.core.probabilities import split_outputs
 from monitor.core.segments import NONE, name_of
@@ -42,8 +43,10 @@ class Decoder:
         wall: Callable[[], float] = time.time,
         live: bool = True,
         vocabulary: Vocabulary | None = None,
+        lead: Callable[[], float] = lambda: 0.0,
     ) -> None:
-        self._wall, self._live = wall, live
+        """`lead` says how far `wall` is ahead of the time of day, since that was set back."""
+        self._wall, self._live, self._lead = wall, live, lead
         self._watched = {name: code for code, name in enumerate(model.watched_sources(), 1)}
         self.vocabulary = vocabulary or model.new_vocabulary()
         self.fit = Fit(declared=self.vocabulary.classes.closed)
@@ -73,8 +76,7 @@ class Decoder:
         predicts = predicted[sound]
         # Probabilities give no score unless there is a positive class, and that is no gap.
         scores = self._sound("score", scores, faults, predicts & expects_scores)
-        times = self._sound("time", times, faults)
-        times = np.full(len(predicts), np.nan) if times is None else times
+        times = self._times(self._sound("time", times, faults), rows, len(predicts))
         watched = self._watched.get(source)
         records = Records(
             *self.vocabulary.encode(labels.take(sound), predictions.take(sound), scores),
@@ -168,6 +170,16 @@ class Decoder:
             gaps = np.ones(faults.sound.sum(), bool) if column is None else np.isnan(column)
             self.fit.note_gaps(wanted, gaps, expected)
         return column
+
+    def _times(self, times: Floats | None, rows: Rows, count: int) -> Floats:
+        if times is None:
+            return np.full(count, np.nan)
+        if count and self._live and not rows.layout.reading.time_format:
+            self.fit.note_time(rows.origin, float(times[0]))
+        if (lead := self._lead()) > 0:
+            # A time that this would put in the future is from a clock that was not set back.
+            return np.where(times + lead <= self._wall() + SKEW, times + lead, times)
+        return times
 
     def _segment(self, name: str, faults: Faults, expected: Mask, times: Floats) -> Ints:
         wanted, segment = faults.rows.layout.segment(name), self.vocabulary.segments[name]

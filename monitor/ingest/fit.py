@@ -7,6 +7,7 @@ import numpy as np
 
 from monitor.core.arrays import Keys, Mask
 from monitor.core.messages import counted, listing, nearest, quote
+from monitor.core.times import doubt_about
 from monitor.ingest.formats.names import close_names
 from monitor.ingest.ids import keys_of
 from monitor.ingest.layout import Layout, Wanted
@@ -41,6 +42,7 @@ class Fit:
         """A label's record can bring the weight that its prediction lacks."""
         self._matched: set[Wanted] = set()
         self._passed_over: dict[Wanted, set[str]] = {}
+        self._doubt: str | None = None
 
     def note_rows(
         self, rows: Rows, labelled: Mask, predicted: Mask, rejections: list[Rejection]
@@ -79,6 +81,9 @@ class Fit:
         self._filled[wanted] += int(np.count_nonzero(~gaps))
         self._made_up[wanted] += int(np.count_nonzero(~(gaps | expected)))
 
+    def note_time(self, origin: str, first: float) -> None:
+        self._doubt = self._doubt or doubt_about(origin, first)
+
     def note_filter(self, wanted: Wanted, values: Iterable[object], matches: Mask) -> None:
         if matches.any():
             self._matched.add(wanted)
@@ -92,6 +97,7 @@ class Fit:
             most = self.rejected[reason] > max(10, self.read / 2)
             if most and not (self._declared and reason == "class"):
                 yield f"Most records were rejected for their {reason}. {advice}"
+        yield from filter(None, [self._doubt])
         for wanted in +self._empty:
             if not self._filled[wanted]:
                 yield f"No record has a {wanted.role} in the field {quote(wanted.field)}."

@@ -4,6 +4,7 @@ import functools
 import html
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
@@ -57,8 +58,17 @@ def _posted(target: Target, model: str, alert: Alert, until: float | None) -> di
     }
 
 
-def for_alertmanager(target: Target, alerts: Iterable[tuple[str, Alert]], now: float) -> bytes:
-    return msgspec.json.encode([_posted(target, *each, now + _VALID_FOR) for each in alerts])
+def for_alertmanager(
+    target: Target, alerts: Iterable[tuple[str, Alert]], now: float, lead: float = 0
+) -> bytes:
+    """It goes by its own clock, to which an end that is `lead` ahead has not come yet."""
+
+    def posted(model: str, alert: Alert) -> dict[str, Any]:
+        ends = None if alert.ends is None else alert.ends - lead
+        own = replace(alert, starts=alert.starts - lead, ends=ends)
+        return _posted(target, model, own, now - lead + _VALID_FOR)
+
+    return msgspec.json.encode([posted(*each) for each in alerts])
 
 
 def _worst_first(alerts: Iterable[Alert]) -> list[Alert]:

@@ -212,8 +212,8 @@ class Outbox:
                         line, Letter(line.target.key, group, news, others, reminds=True), now
                     )
 
-    def due(self, now: float) -> Iterator[tuple[Target, bytes]]:
-        """What to send now. Each must be answered with `done`."""
+    def due(self, now: float, lead: float = 0) -> Iterator[tuple[Target, bytes]]:
+        """What to send now, which is `lead` past the time of day. Answer each with `done`."""
         for line in self._lines.values():
             if line.in_post or now < line.not_before:
                 continue
@@ -236,7 +236,7 @@ class Outbox:
                 ]
                 if alerts := alerts + [(each.model, each.alert) for each in ended]:
                     line.in_post = 0, list(ended)
-                    yield line.target, bodies.for_alertmanager(line.target, alerts, now)
+                    yield line.target, bodies.for_alertmanager(line.target, alerts, now, lead)
 
     def done(self, target: Target, failure: Failure | None, now: float) -> None:
         if not (line := self._lines.get(target.key)) or not line.in_post:

@@ -22,7 +22,9 @@ class SteadyClock:
     ) -> None:
         self._wall, self._monotonic = wall, monotonic
         self._time, self._read_at = wall(), monotonic()
-        self._doubted_for, self._apart = 0.0, False
+        self._doubted_for = 0.0
+        self.lead = 0.0
+        """How far it was ahead of the wall clock when last read, unless that was only a little."""
 
     def not_before(self, time: float) -> None:
         """The wall clock may have been set back while the service was stopped."""
@@ -37,10 +39,13 @@ class SteadyClock:
             self._time += elapsed
         else:
             self._time = max(wall, self._time + 0.9 * elapsed)
-        was_apart, self._apart = self._apart, abs(wall - self._time) > SKEW
-        if self._apart and not was_apart:
-            logger.warning(
-                "the wall clock stepped by %+.0f seconds, and is not followed yet",
-                wall - self._time,
-            )
+        lead = self._time - wall if abs(self._time - wall) > SKEW else 0.0
+        if lead and not self.lead:
+            logger.warning("the wall clock stepped by %+.0f seconds, which is not followed", -lead)
+        self.lead = lead
         return self._time
+
+
+def lead_of(clock: Callable[[], float]) -> float:
+    """Times that come from others, or go to them, are off from the clock's by this much."""
+    return clock.lead if isinstance(clock, SteadyClock) else 0.0

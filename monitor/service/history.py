@@ -6,7 +6,7 @@ Each sample is a row under its time. As rows age they are merged into fewer, and
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
 from monitor.config.schema import Model
@@ -67,7 +67,7 @@ class History:
         return now // self._every > self._sampled_at // self._every
 
     def add(
-        self, now: float, windows: dict[str, dict[str, float]], totals: dict[str, float]
+        self, now: float, windows: dict[str, dict[str, float]], totals: Mapping[str, float]
     ) -> None:
         groups = {self._groups[name]: own for name, own in windows.items()} | {_TOTALS: totals}
         if self._sampled_at and now - self._sampled_at > 2 * self._every + 2:
@@ -76,7 +76,7 @@ class History:
         self._keep(now, groups)
         self._sampled_at = now
 
-    def _keep(self, time: float, groups: dict[str, dict[str, float]]) -> None:
+    def _keep(self, time: float, groups: Mapping[str, Mapping[str, float]]) -> None:
         if len(self._unsaved) < _MOST_UNSAVED:
             self._unsaved[_key(time)] = {
                 group: {name: [(time, float(value))] for name, value in own.items()}

@@ -18,6 +18,8 @@ from monitor.ingest.rows import Rejection
 from monitor.ingest.sources import Opened
 from monitor.ingest.streams import Mark
 from monitor.page.subject import Subject, describe_windows, first_window
+from monitor.reporting import notices_of, report_of, status_of
+from monitor.service.clock import lead_of
 from monitor.service.deliveries import Consignment, Delivery, Reception
 from monitor.service.history import History
 from monitor.service.ledger import Ledger, Settings
@@ -46,7 +48,7 @@ class Pipeline:
         open_sources: Callable[[str, Model, dict[int, Mark]], Opened],
     ) -> None:
         self._name, self._shelf, self._log = name, shelf, ModelLog(name, wall)
-        self._decoder = Decoder(model, wall)
+        self._decoder = Decoder(model, wall, lead=lambda: lead_of(wall))
         self._reception = Reception(model, self._decoder, shelf)
         self.ledger = Ledger.open(
             shelf, Settings.of(model, every), self._decoder.vocabulary, wall, link
@@ -156,12 +158,14 @@ class Pipeline:
             self.ledger.tend()
         progress = self._decoder.fit.read, self._engine.outcomes
         if progress != self._noticed[0]:
-            self._noticed = progress, self._engine.notices() + self._fit_notices()
+            self._noticed = progress, notices_of(self._engine) + self._fit_notices()
         self._log.notices(self._noticed[1] + self._source_notices())
         self._log.keep_time()
         if self._history.is_due(now := self._wall()):
             self.ledger.settle()
-            self._history.add(now, self._engine.headlines(), self._engine.totals())
+            engine, forecast = self._engine, self._engine.forecast
+            totals = {"predictions": forecast.tally.outcomes, "labels": engine.labels}
+            self._history.add(now, forecast.headlines(engine.tally, engine.now()), totals)
 
     def snapshot(self) -> Snapshot:
         return self._engine.snapshot()
@@ -182,10 +186,11 @@ class Pipeline:
 
     def status(self) -> Status:
         last, sources = self.ledger.last_record, self._sources()
-        return dataclasses.replace(self._engine.status(), last_record=last, sources=sources)
+        return dataclasses.replace(status_of(self._engine), last_record=last, sources=sources)
 
     def report(self, notices: list[str], snapshot: Snapshot | None = None) -> Report:
-        return self._engine.report(self._fit_notices() + self._source_notices() + notices, snapshot)
+        notices = self._fit_notices() + self._source_notices() + notices
+        return report_of(self._engine, notices, snapshot)
 
     @property
     def fires(self) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 
 from monitor.notify.sending import Failure, send
 from monitor.notify.targets import Target
+from monitor.service.clock import lead_of
 from monitor.service.pipelines import Pipelines
 
 _LAST_WAIT = 3
@@ -20,7 +21,7 @@ class Postman:
             self._outbox.done(self._rounds.pop(task), task.result(), self._wall())
 
     def set_out(self) -> None:
-        for target, body in self._outbox.due(self._wall()):
+        for target, body in self._outbox.due(self._wall(), lead_of(self._wall)):
             self._rounds[asyncio.create_task(send(target, body))] = target
 
     async def finish(self) -> None:

@@ -10,6 +10,7 @@ from monitor.core.clocks import RecordClock
 from monitor.core.columns import factorize
 from monitor.engine import Engine
 from monitor.ingest.records import Records
+from monitor.reporting import report_of
 from monitor.store.file import StateFile
 from monitor.store.shelf import Shelf
 
@@ -35,7 +36,7 @@ def history(
     for start in range(0, count, at_once):
         engine.take(records[start : start + at_once])
     engine.finish()
-    return engine.report([])
+    return report_of(engine, [])
 
 
 def changes(report, *keys):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from monitor.alerts.board import Alert
 from monitor.notify.sending import Failure
 from tests.serving import scraped
 
@@ -245,3 +246,15 @@ def test_after_a_restart_on_a_full_disk_what_fires_is_told_again(write, serve):
     assert statuses(letters(service)) == [["firing"]]
     service.change("crash")
     assert letters(service) == []
+
+
+@pytest.mark.parametrize("beyond", [0, 1])
+def test_past_a_thousand_waiting_messages_the_oldest_is_dropped(serve, beyond):
+    service = serve({"notify": [HOOK]})
+    for n in range(1000 + beyond):
+        alert = Alert(f"Rule{n}", None, False, {}, {}, "", "", service.clock())
+        service.pipelines.outbox.take("m", [alert], service.clock())
+    status = service.pipelines.outbox.status()["webhook"]
+    assert (status.waiting, status.dropped) == (1000, beyond)
+    ((_, first),) = service.pipelines.outbox.due(service.clock())
+    assert json.loads(first)["groupLabels"]["alertname"] == f"Rule{beyond}"

@@ -1,6 +1,11 @@
+import json
+
 import pytest
 
+from monitor.core.times import format_time
 from monitor.service.clock import SteadyClock
+
+NOTIFY = {"notify": [{"alertmanager": "http://127.0.0.1:9093"}]}  # Nothing is sent.
 
 
 def test_it_keeps_going_when_the_wall_clock_is_set_back_and_then_rejoins_it():
@@ -30,7 +35,7 @@ def test_a_leap_ahead_is_followed_only_if_it_lasts(step, lasts, followed, caplog
 @pytest.mark.parametrize("step", [-3600, -3e7, 3e7])
 def test_a_passing_step_loses_no_prediction_and_stops_no_alert(serve, clock, step):
     rule = {"name": "Low", "metric": "recall", "window": "1h", "below": 0.5, "for": "1m"}
-    service, error = serve(positive=1, alerts=[rule]), 0
+    service, error = serve(NOTIFY, positive=1, alerts=[rule]), 0
     service.stop()
     service.clock = SteadyClock(lambda: clock() + error, clock)
     service.start()
@@ -44,8 +49,12 @@ def test_a_passing_step_loses_no_prediction_and_stops_no_alert(serve, clock, ste
     service.post(*({"id": id, "prediction": 0} for id in range(200)))
     error = step
     wait(60)
-    service.post(*({"id": id, "label": 1} for id in range(100)))
-    assert wait(120)["alerts"][0]["state"] == "firing"
+    # Half of the senders' clocks have stepped too.
+    service.post(*({"id": n, "label": 1, "time": clock() + error * (n % 2)} for n in range(100)))
+    report = wait(120)
+    assert (report["alerts"][0]["state"], report["windows"]["1h"]["outcomes"]) == ("firing", 100)
+    ((_, body),) = service.pipelines.outbox.due(service.clock(), service.clock.lead)
+    assert json.loads(body)[0]["endsAt"] == format_time(clock() + error + 240)
     error = 0
     service.post(*({"id": id, "label": 1} for id in range(100, 200)))
     assert wait(60)["windows"]["1h"]["outcomes"] == 200

@@ -36,9 +36,9 @@ def label(id):
 class Traffic:
     """Predictions and labels by file and by HTTP. Whole outcomes too, which no id protects."""
 
-    def __init__(self, host):
+    def __init__(self, host, *more_jobs):
         self.host, self.stopping, self.records = host, threading.Event(), []
-        jobs = [self.write_predictions, self.write_labels, *[self.send] * 3]
+        jobs = [self.write_predictions, self.write_labels, *[self.send] * 3, *more_jobs]
         self.threads = [
             threading.Thread(target=job, args=(random.Random(n), n), daemon=True)
             for n, job in enumerate(jobs)

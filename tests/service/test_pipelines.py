@@ -142,3 +142,13 @@ def test_a_rule_that_is_blind_by_mistake_says_why(write, replay):
     assert report["notices"] == [
         'The alert A cannot fire: the class "secruity" has not been seen. Did you mean "security"?'
     ]
+
+
+@pytest.mark.parametrize(("time", "format"), [(20260301, "%Y%m%d"), (46000.5, "excel")])
+def test_a_date_that_would_pass_for_an_epoch_time_is_named(serve, write, time, format):
+    write("p.csv", f"label,prediction,time\n1,1,{time}\n")
+    service = serve(sources=[{"file": "p.csv"}])
+    assert f'"epoch" or "{format}"' in service.wait()["notices"][0]
+    service.change("reload", time_format=format)
+    write("p.csv", f"1,1,{time}\n", "a")
+    assert service.wait()["notices"] == []
