@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPOSE ?= docker compose
 
-.PHONY: demo up down test test-spark lint bench bench-spark detection soak deploy screenshot
+.PHONY: demo up down test test-spark lint bench bench-spark detection soak soak-long deploy screenshot
 
 demo: .venv/installed
 	$(BIN)/monitor demo $(ARGS)
@@ -36,6 +36,9 @@ lint: .venv/installed-spark
 
 soak: .venv/installed-dev
 	KILLS=100 $(BIN)/pytest tests/service/test_kills.py
+
+soak-long: .venv/installed-dev
+	$(BIN)/pytest -s tests/service/soak.py
 
 detection: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks.detection

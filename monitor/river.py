@@ -11,6 +11,8 @@ An undefined figure is NaN, where River's own metrics give 0.
 """
 
 import math
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, ClassVar
 
 from river.metrics.base import ClassificationMetric
@@ -63,9 +65,15 @@ class _PerClass(_Windowed):
         self.average = average
         self.get()  # A wrong argument should fail now, not after the first thousand outcomes.
 
+    @cached_property
+    def _read(self) -> Callable[[None, Average | None], float]:
+        return getattr(self._monitor[self._name], self._metric)  # type: ignore[no-any-return]
+
     def get(self) -> float:
-        value: float = getattr(self._monitor[self._name], self._metric)(average=self.average)
-        return value
+        return self._read(None, self.average)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_read"}
 
 
 class Precision(_PerClass):
@@ -77,7 +85,8 @@ class Recall(_PerClass):
 
 
 class F1(_PerClass):
-    _metric = "fbeta"
+    def get(self) -> float:
+        return self._monitor[self._name].fbeta(1, average=self.average)
 
 
 class FBeta(_PerClass):

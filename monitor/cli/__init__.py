@@ -1,5 +1,7 @@
 """The `monitor` command. Each subcommand loads what it needs only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -40,3 +42,4 @@ def main(
     # Freeing one large block makes glibc keep freed memory, in place of returning each batch's
     # arrays to the system and faulting them back in. That is a tenth of a replay's time.
     bytes(30 << 20)
+    atexit.register(gc.freeze)  # It spares the exit a search of every object for cycles.

@@ -1,5 +1,6 @@
 """`monitor replay`."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -98,6 +99,8 @@ def replay(
     ] = None,
 ) -> None:
     """Print a classification report of past records, and the alerts that would have fired."""
+    gc.set_threshold(50_000)  # Imports and batches make many objects, and few cycles.
+
     import msgspec
 
     from monitor.cli.replay_output import Rejections, progress_bar, render_replay

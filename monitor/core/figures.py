@@ -53,7 +53,7 @@ class Figure:
 
     def value(self, counts: Readable, classes: Classes, weighted: bool = True) -> Any:
         if not isinstance(counts, Counts):
-            return self.formula(counts.weighted)
+            return self.formula(counts.flagged if isinstance(counts, Scores) else counts.weighted)
         weighted &= self.metric.needs_labels
         if self.metric.per_class and (name := self._class(classes)) is not None:
             return self.formula(counts.of(classes.codes.get(name), weighted))

@@ -124,10 +124,15 @@ class Scores:
         self._negatives, self._positives = negatives * occupied, positives * occupied
 
     @cached_property
+    def flagged(self) -> Confusion:
+        """TP and FP with no bin predicted positive, then the highest bin, the highest two..."""
+        return Confusion(_before(self._positives), _before(self._negatives), math.nan, math.nan)
+
+    @cached_property
     def weighted(self) -> Confusion:
-        """The counts with no bin predicted positive, then the highest bin, the highest two..."""
-        (tp, fn), (fp, tn) = _split(self._positives), _split(self._negatives)
-        return Confusion(tp, fp, fn, tn)
+        """With FN and TN too, which the areas do without."""
+        fn, tn = (_before(side[::-1])[::-1] for side in (self._positives, self._negatives))
+        return Confusion(self.flagged.tp, self.flagged.fp, fn, tn)
 
     def curves(self) -> Curves:
         c = self.weighted.map(lambda counts: counts[1:])
@@ -174,9 +179,8 @@ class Scores:
         )
 
 
-def _split(amounts: Floats) -> tuple[Floats, Floats]:
-    """For each cut, the sum before it and the sum after it."""
-    before, after = np.zeros((2, len(amounts) + 1, *amounts.shape[1:]))
-    amounts.cumsum(0, out=before[1:])
-    amounts[::-1].cumsum(0, out=after[-2::-1])
-    return before, after
+def _before(amounts: Floats) -> Floats:
+    """For each cut, the sum before it."""
+    sums = np.zeros((len(amounts) + 1, *amounts.shape[1:]))
+    amounts.cumsum(0, out=sums[1:])
+    return sums

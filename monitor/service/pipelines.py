@@ -1,6 +1,7 @@
 """Every model of a config, over one state file. Nothing here waits: the caller drives it."""
 
 import contextlib
+import gc
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -132,7 +133,10 @@ class Pipelines:
         self._wind_up()
         if self.failure:
             raise InputError(self.failure)
-        self._apply(config)
+        try:
+            self._apply(config)
+        finally:
+            gc.collect()  # A retired model is a few objects in cycles, which hold large arrays.
         self._reloaded_at = self.wall()
 
     def poll(self) -> bool:

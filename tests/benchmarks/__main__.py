@@ -3,6 +3,7 @@
 Give words as arguments to run only the lines whose titles hold one of them.
 """
 
+import compileall
 import itertools
 import sys
 import tempfile
@@ -10,6 +11,7 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
+import monitor
 from tests.benchmarks import attached, in_process, late, processes, scraping, serving, shapes
 
 ROUNDS = 3
@@ -40,7 +42,8 @@ def main(words, folder):
             # In turns, so that a slow spell of the machine falls on both.
             rounds = [(seconds(ours), seconds(peer)) for _ in range(ROUNDS)]
             our, their = (count / min(times) / 1e3 for times in zip(*rounds, strict=True))
-            figures = f"{our:7,.0f} {their:7,.0f} {our / their:5.2f}x {target:5}x"
+            rates = (f"{rate:7,.0f}" if rate >= 10 else f"{rate:7.2g}" for rate in (our, their))
+            figures = f"{' '.join(rates)} {our / their:5.2f}x {target:5}x"
             print(f"{title:62} {figures}{'  missed' * (our / their < target)}", flush=True)
     for title, measure in (*processes.memory_cases(folder), *late.memory_cases(folder)):
         if chosen(title):
@@ -51,5 +54,7 @@ def main(words, folder):
             print(f"{title:62} {measure():4.1f}% of a core", flush=True)
 
 
+# As pip has done for the peers. Under PYTHONDONTWRITEBYTECODE, every start would compile afresh.
+compileall.compile_dir(monitor.__path__[0], quiet=1)
 with tempfile.TemporaryDirectory() as scratch:
     main(sys.argv[1:], Path(scratch))

@@ -62,6 +62,12 @@ def our_batch(labels, predictions):
     return m["all"].recall()
 
 
+def often(work, *arguments):
+    """One call is too short to time."""
+    for _ in range(100):
+        work(*arguments)
+
+
 def feed(make, pairs, every):
     """Update a River metric, and read it now and then."""
     metric = make()
@@ -115,17 +121,13 @@ def cases():
     ):
         sides = partial(our_loop, pairs, window), partial(river_loop, pairs, window, metric)
         yield f"update and {title} / River loop", EVENTS, *sides, target
-    for count, classes in (
-        (2_000_000, 2),
-        (2_000_000, 20),
-        (2_000_000, 200),
-        (2_000_000, 1000),
-        (1000, 2),
-    ):
-        arrays = outcomes(count, classes)
+    for classes in 2, 20, 200, 1000:
+        arrays = outcomes(2_000_000, classes)
         sides = partial(our_batch, *arrays), partial(confusion_matrix, *arrays)
-        title = f"update_many, {count:,} of {classes:,} classes / confusion_matrix"
-        yield title, count, *sides, 4 if count > 1000 else 2
+        title = f"update_many, 2,000,000 of {classes:,} classes / confusion_matrix"
+        yield title, 2_000_000, *sides, 4
+    sides = (partial(often, work, *outcomes(1000, 2)) for work in (our_batch, confusion_matrix))
+    yield "update_many, 1,000 of 2 classes / confusion_matrix", 1000 * 100, *sides, 2
     arrays = outcomes(2_000_000, 2)[0], np.random.default_rng(0).random(2_000_000)
     sides = partial(our_areas, *arrays), partial(their_areas, *arrays)
     yield "update_many and both areas / scikit-learn", 2_000_000, *sides, 2

@@ -140,6 +140,7 @@ def cases(folder):
     yield case(
         "replay JSON Lines, a record every 30s / River pipeline", replay, river, 2, "jsonl", gap=30
     )
+    yield case("replay JSON Lines, 1 row / River pipeline", replay, river, 2, "jsonl", rows=1)
     yield case("run, following JSON Lines / River pipeline", run, river, 10, "jsonl")
     path = functools.partial(sample, folder, "jsonl")
     sides = (lambda: with_rules(path())), (lambda: with_rules(path(), ""))
@@ -149,6 +150,9 @@ def cases(folder):
     yield case("replay CSV / pandas report", replay, pandas, 2, "csv", iso=True)
     yield case("replay Parquet / pandas report", replay, pandas, 2, "parquet")
     yield case("replay CSV, 1,000 rows / pandas report", replay, pandas, 2, "csv", rows=1000)
+    yield case(
+        "replay CSV, 20,000,000 rows / pandas report", replay, pandas, 2, "csv", rows=10 * ROWS
+    )
     yield case("replay CSV, 20 classes / pandas report", replay, pandas, 2, "csv", classes=20)
     yield case("replay CSV, 1,000 classes / pandas report", replay, pandas, 2, "csv", classes=1000)
 
@@ -159,5 +163,5 @@ def memory_cases(folder):
 
     for extension in ("jsonl", "csv", "parquet"):
         for rows in (ROWS, 10 * ROWS):
-            yield f"memory, {extension}, {rows:,} rows", peak(extension, rows)
+            yield f"memory, {extension}, {rows:,} rows", peak(extension, rows=rows)
     yield "memory, csv, 1,000 classes", peak("csv", classes=1000)

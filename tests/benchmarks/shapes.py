@@ -1,6 +1,7 @@
 """Input of other shapes than the usual, and a service with little to do."""
 
 import functools
+import itertools
 import json
 import time
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from tests.asking import post
-from tests.benchmarks.processes import PEERS, frame, python, replay, service, with_rules
+from tests.benchmarks.processes import PEERS, frame, python, replay, sample, service, with_rules
 from tests.benchmarks.serving import port_in
 
 ROWS = 500_000
@@ -34,6 +35,22 @@ def shaped(folder, shape):
     return path
 
 
+def fifty_models(folder):
+    """Each follows a file, and tells when it has counted it."""
+    done = {"name": "Done", "metric": "recall", "window": "1k", "above": 0}
+    source = {"file": str(sample(folder, "jsonl", ROWS // 50))}
+    model = {"positive": 1, "segments": ["country"], "sources": [source], "alerts": [done]}
+    with serve(folder, 50, model, evaluate_every=ROWS // 50) as (_, process):
+        list(itertools.islice((line for line in process.stderr if "Done firing" in line), 50))
+
+
+def serve(folder, count, model, **top):
+    models = {"m" + "x" * n: model for n in range(count)}
+    (config := folder / "many.yaml").write_text(json.dumps({"models": models} | top))
+    (state := folder / "many.db").unlink(missing_ok=True)
+    return service(["-m", "monitor", "run", config, "--state", state, "--listen", "127.0.0.1:0"])
+
+
 def cases(folder):
     for shape in SHAPES:
         path, options = functools.partial(shaped, folder, shape), OPTIONS.get(shape, ())
@@ -48,6 +65,8 @@ def cases(folder):
     path = functools.partial(shaped, folder, "weights")
     sides = (lambda: with_rules(path(), AREA)), (lambda: python(PEERS, "river_pipeline", path()))
     yield "replay 500,000 with a rule on roc_auc / River pipeline", ROWS, *sides, 2
+    sides = (lambda: fifty_models(folder)), (lambda: python(PEERS, "river_pipeline", path()))
+    yield "run, 50 models of 10,000 each / River pipeline", ROWS, *sides, 2
 
 
 def busy_share(folder, models, per_second):
@@ -55,12 +74,7 @@ def busy_share(folder, models, per_second):
     rules = [{"name": "A", "metric": "recall", "window": "1h", "below": 0.5}]
     (log := folder / "quiet.jsonl").write_text('{"label": 1, "score": 0.7}\n' * 100)
     model = {"positive": 1, "sources": [{"file": str(log)}], "alerts": rules}
-    every = {"m" + "x" * n: model for n in range(models)}
-    (config := folder / "idle.yaml").write_text(
-        json.dumps({"listen": "127.0.0.1:0", "models": every})
-    )
-    (state := folder / "idle.db").unlink(missing_ok=True)
-    with service(["-m", "monitor", "run", config, "--state", state]) as (line, process):
+    with serve(folder, models, model) as (line, process):
 
         def used():
             return int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9

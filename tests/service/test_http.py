@@ -111,14 +111,19 @@ def test_too_much_at_once_gets_429_until_there_is_room(run):
     _, host = run("max_body_mib: 1")
     head = b"POST /api/v1/models/m/events HTTP/1.1\r\nHost: localhost\r\n"
     head += b"Content-Length: 1000001\r\n\r\n"
-    with (
-        socket.create_connection(host.split(":")) as one,
-        socket.create_connection(host.split(":")) as two,
-    ):
-        for slow in one, two:
-            slow.sendall(head + b" " * 1_000_000)
-        answer = eventually(lambda: (a := post(host, b" " * 200_000)).status == 429 and a)
-        assert answer.headers["Retry-After"] == "1"
+
+    def crowded():
+        """If the third overtakes a slow one, it is that which is refused."""
+        with (
+            socket.create_connection(host.split(":")) as one,
+            socket.create_connection(host.split(":")) as two,
+        ):
+            for slow in one, two:
+                slow.sendall(head + b" " * 1_000_000)
+            answers = [post(host, b" " * 200_000) for _ in range(5)]
+        return next((answer for answer in answers if answer.status == 429), None)
+
+    assert eventually(crowded).headers["Retry-After"] == "1"
     eventually(lambda: post(host, [GOOD] * 20_000).status == 200)
 
 

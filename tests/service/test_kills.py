@@ -36,6 +36,8 @@ def label(id):
 class Traffic:
     """Predictions and labels by file and by HTTP. Whole outcomes too, which no id protects."""
 
+    pause = 0.02
+
     def __init__(self, host, *more_jobs):
         self.host, self.stopping, self.records = host, threading.Event(), []
         jobs = [self.write_predictions, self.write_labels, *[self.send] * 3, *more_jobs]
@@ -48,7 +50,7 @@ class Traffic:
 
     def rounds(self, size):
         for start in itertools.count(0, size):
-            if self.stopping.wait(0.02):
+            if self.stopping.wait(self.pause):
                 return
             yield start // size, range(start, start + size)
 

@@ -1,4 +1,5 @@
 import logging
+import weakref
 
 import pytest
 
@@ -152,3 +153,10 @@ def test_a_date_that_would_pass_for_an_epoch_time_is_named(serve, write, time, f
     service.change("reload", time_format=format)
     write("p.csv", f"1,1,{time}\n", "a")
     assert service.wait()["notices"] == []
+
+
+def test_a_reload_frees_the_model_that_it_replaces(serve):
+    service = serve()
+    old = weakref.ref(service.pipelines.models["m"].ledger.engine.tally)
+    service.change("reload", betas=[2])
+    assert old() is None

@@ -12,6 +12,9 @@ from monitor.core.arrays import Floats, Ints
 from monitor.core.tables import Batch, Entries, widen
 from monitor.core.ticks import Ticks
 
+# Along an axis this short, a product with a triangle of ones is quicker than `cumsum`.
+_FEW_TICKS = 64
+
 
 class Sliding(ABC):
     """Holds the entries of the last `length` positions. The horizon is the position before them."""
@@ -61,6 +64,8 @@ def _total_while(entries: Entries, first: Ints, end: Ints, ticks: int, size: int
     if entries.planes == 1:
         changes = entries.total_by(first, ticks + 1, size)
         changes -= entries.total_by(np.maximum(first, end), ticks + 1, size)
+        if ticks <= _FEW_TICKS:
+            return changes @ np.tri(ticks, ticks + 1).T
         return changes[..., :ticks].cumsum(axis=-1)
     # Without subtraction: add the odd tick at either end of each run, then deal with the rest
     # as runs of pairs of ticks, as a segment tree does.

@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import json
+from collections.abc import Callable
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from monitor.core.arrays import Ints
 from monitor.core.columns import factorize
 from monitor.core.messages import InputError, quote
 from monitor.ingest.formats.bytes import NOT_UTF8
@@ -107,11 +109,20 @@ class Json:
                 return list(paths_in(parse_object(lines[places[row]]) or {}))
             return []
 
+        return self._rows(records, lines.numbers[places], rejected, fields_in)
+
+    def _rows(
+        self,
+        records: list[Any],
+        numbers: Ints,
+        rejected: list[Rejection],
+        fields_in: Callable[[int], list[str]],
+    ) -> Rows:
         columns = {w: partial(self._picker.column, records, p) for w, p in self._paths.items()}
         return Rows(
             self._origin,
             self._layout,
-            lines.numbers[places],
+            numbers,
             {w: factorize(column()) for w, column in columns.items() if w.kind == "name"},
             {w: column() for w, column in columns.items() if w.kind in ("number", "time")},
             rejected,

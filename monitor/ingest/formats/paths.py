@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from types import GenericAlias
 from typing import Any
 
 import msgspec
@@ -66,6 +67,12 @@ class Picker:
             if isinstance(record.get(key), dict):
                 values[self._slots[key]] = picker.pick(record[key])
         return self.type(**values)
+
+    def pick_all(self, records: list[dict[str, Any]]) -> list[Any]:
+        try:
+            return msgspec.convert(records, GenericAlias(list, self.type))  # type: ignore[no-any-return]
+        except (msgspec.ValidationError, UnicodeError):
+            return [*map(self.pick, records)]
 
     def column(self, records: list[Any], paths: list[str]) -> list[Any]:
         """For each record, the value at the first of these paths that has one."""

@@ -1,17 +1,15 @@
 """SageMaker's JSON Lines. A line may hold several instances, which all keep its number."""
 
 import codecs
-from dataclasses import replace
-
-import numpy as np
 
 from monitor.core.messages import InputError
 from monitor.ingest.formats.json import Json
-from monitor.ingest.formats.lines import Lines, newlines_in
+from monitor.ingest.formats.lines import TOO_LONG, Lines
 from monitor.ingest.formats.memo import Memo
+from monitor.ingest.formats.paths import paths_in
 from monitor.ingest.layout import Layout
 from monitor.ingest.rows import Rejection, Rows
-from monitor.ingest.servers.outputs import Outputs, as_lines
+from monitor.ingest.servers.outputs import Outputs
 from monitor.ingest.servers.sagemaker import Events
 
 
@@ -22,17 +20,15 @@ class SageMaker(Json):
         super().__init__(origin, outputs.layout, False, Memo(memo.line or 1, names))
 
     def rows(self, lines: Lines) -> Rows:
-        texts, counts, rejected = [], [0] * len(lines), []
-        for place, line in enumerate(lines):
+        rejected = [Rejection(self._origin, n, "too_long", TOO_LONG) for n in lines.too_long]
+        records, counts, records_of = [], [0] * len(lines), self._events.records_of
+        for place, line in enumerate(lines.text.split(b"\n")[:-1]):
             try:
-                if line and not line.isspace():
-                    line = line.removeprefix(codecs.BOM_UTF8)
-                    texts.append(as_lines(records := self._events.records_of(line)))
-                    counts[place] = len(records)
+                records += (own := records_of(line.removeprefix(codecs.BOM_UTF8)))
+                counts[place] = len(own)
             except InputError as error:
-                number = int(lines.numbers[place])
-                rejected.append(Rejection(self._origin, number, "malformed", str(error)))
-        text = b"".join(texts)
-        starts, numbers = np.append(0, newlines_in(text) + 1), lines.numbers.repeat(counts)
-        rows = super().rows(Lines(text, starts, numbers, lines.too_long))
-        return replace(rows, rejected=rows.rejected + rejected)
+                if line.removeprefix(codecs.BOM_UTF8).strip():
+                    number = int(lines.numbers[place])
+                    rejected.append(Rejection(self._origin, number, "malformed", str(error)))
+        picked, numbers = self._picker.pick_all(records), lines.numbers.repeat(counts)
+        return self._rows(picked, numbers, rejected, lambda row: [*paths_in(records[row])])
