@@ -59,7 +59,8 @@ class Segment:
 
     def encode(self, column: Column[Any], times: Floats | None = None) -> Ints:
         """Without times, no value retires."""
-        names = Column([name_of(value) for value in column.values], column.index)
+        spelt = [v if type(v) is str and v in self.codes else name_of(v) for v in column.values]
+        names = Column(spelt, column.index)
         if times is None or not len(names):
             return self._place(names, np.ones(len(self.codes), bool))
         clock, parts = self.sightings.advance(times, self.retire_after), []
