@@ -147,7 +147,7 @@ class Engine:
         predicted = counted.counts @ ~counted.predicted_before
         predicts, labels = np.array([[predicted], [account.labels + labelled]]) > 0
         watched = self.model.watched_sources()
-        source = np.array([watched.index(HTTP) + 1]) if HTTP in watched else None
+        source = np.array([watched[HTTP]]) if HTTP in watched else None
         self.rules.take(Flow(now, heard=Heard(np.array([now]), predicts, labels, source)))
 
     def _assumed(self, outcomes: Outcomes) -> Leg:

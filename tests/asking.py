@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import socket
 from typing import NamedTuple
 
 
@@ -12,6 +13,15 @@ class Answer(NamedTuple):
 
     def json(self):
         return json.loads(self.text)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        return spare.getsockname()[1]
+
+
+def free_address():
+    return f"127.0.0.1:{free_port()}"
 
 
 def ask(host, path, method="GET", body=None, **headers):

@@ -51,10 +51,14 @@ class Service:
         self.configure({key: v for key, v in (self.model | keys).items() if v is not None})
         self.pipelines.reload(load(Path("m.yaml"))) if how == "reload" else self.start()
 
-    def post(self, *records, key=None):
-        body = records[0] if isinstance(records[0], bytes) else json.dumps(records).encode()
-        self.pipelines.deliver([delivery := Delivery("m", body, key)])
+    def deliver(self, body, *how):
+        """As bytes, or as JSON. `how` is the key, the dialect and the envelope."""
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.pipelines.deliver([delivery := Delivery("m", data, *how)])
         return delivery.status, json.loads(delivery.answer)
+
+    def post(self, *records, key=None):
+        return self.deliver(records[0] if isinstance(records[0], bytes) else records, key)
 
     def wait(self, seconds=0):
         """Read what there is, let time pass, and give the report."""

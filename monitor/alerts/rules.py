@@ -65,7 +65,7 @@ def check_of(
 ) -> Check:
     """`now` is None without a clock."""
     if rule.kind == "silence":
-        source = model.watched_sources().index(rule.source) + 1 if rule.source else None
+        source = model.watched_sources()[rule.source] if rule.source else None
         return Silence(rule, source, now or 0.0)
     if rule.kind == "drop":
         return Drop(rule, vocabulary, model, now is not None)

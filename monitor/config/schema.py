@@ -234,9 +234,10 @@ class Model(Reading, frozen=True, kw_only=True):
             vocabulary.open_segments([name], max(span.size for span in own or [self.retire_after]))
         return vocabulary
 
-    def watched_sources(self) -> list[str]:
-        """Those that a silence rule names. A record carries its source's place here, from 1."""
-        return sorted({rule.source for rule in self.alerts if rule.source})
+    def watched_sources(self) -> dict[str, int]:
+        """Those that a silence rule names, each with the code that its records carry."""
+        names = sorted({rule.source for rule in self.alerts if rule.source})
+        return {name: code for code, name in enumerate(names, 1)}
 
     def window_specs(self) -> dict[str, Last | HalfLife]:
         if self.windows is None:

@@ -47,7 +47,7 @@ class Decoder:
     ) -> None:
         """`lead` says how far `wall` is ahead of the time of day, since that was set back."""
         self._wall, self._live, self._lead = wall, live, lead
-        self._watched = {name: code for code, name in enumerate(model.watched_sources(), 1)}
+        self._watched = model.watched_sources()
         self.vocabulary = vocabulary or model.new_vocabulary()
         self.fit = Fit(declared=self.vocabulary.classes.closed)
         self._joins_all = model.labels.missing is not None

@@ -97,7 +97,8 @@ class Fit:
             most = self.rejected[reason] > max(10, self.read / 2)
             if most and not (self._declared and reason == "class"):
                 yield f"Most records were rejected for their {reason}. {advice}"
-        yield from filter(None, [self._doubt])
+        if self._doubt:
+            yield self._doubt
         for wanted in +self._empty:
             if not self._filled[wanted]:
                 yield f"No record has a {wanted.role} in the field {quote(wanted.field)}."

@@ -12,6 +12,7 @@ from datetime import timedelta
 from prometheus_client import CollectorRegistry, Counter
 
 from monitor import Client
+from tests.asking import free_port
 from tests.benchmarks.late import close_behind
 from tests.benchmarks.processes import PEERS, ROWS, monitor, replay, sample, service
 
@@ -73,8 +74,7 @@ def counts(folder):
 
 
 def parser(path):
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+    port = free_port()
     with service([PEERS, "aiohttp_parser", str(port)]):
         return send(port, requests(path(), 1, SINGLES), 64)
 

@@ -4,14 +4,13 @@ import contextlib
 import json
 import re
 import shutil
-import socket
 import subprocess
 from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
 
-from tests.asking import ask
+from tests.asking import ask, free_address
 from tests.deploy.shipped import COMPOSE, DASHBOARD, PANELS, docker, here, mounted
 from tests.waiting import eventually
 
@@ -71,11 +70,6 @@ def test_panels_fill_their_rows_and_follow_the_variables():
     assert {panel["datasource"]["uid"] for panel in PANELS} == {"${datasource}"}
     for y in {panel["gridPos"]["y"] for panel in PANELS}:
         assert sum(panel["gridPos"]["w"] for panel in PANELS if panel["gridPos"]["y"] == y) == 24
-
-
-def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        return f"127.0.0.1:{spare.getsockname()[1]}"
 
 
 @pytest.fixture

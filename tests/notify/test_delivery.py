@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.asking import ask, post, report
+from tests.asking import ask, free_address, post, report
 from tests.waiting import eventually
 
 CONFIG = """
@@ -61,8 +61,7 @@ def receiver():
 
 @pytest.fixture
 def alertmanager(program, write, receiver):
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        host = f"127.0.0.1:{spare.getsockname()[1]}"
+    host = free_address()
     command = [
         program("prometheus-alertmanager"),
         f"--web.listen-address={host}",

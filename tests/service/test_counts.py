@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from monitor.core.spreading import Spreading
-from monitor.service.deliveries import Delivery
 from tests.oracle import START
 from tests.service.test_restarts import plain
 
@@ -16,8 +15,7 @@ DROP = {"name": "Drop", "metric": "recall", "drops_by": 0.1, "baseline": 0.9}
 
 def send(service, body, key=None):
     data = body if isinstance(body, bytes) else json.dumps(body, indent=1).encode()
-    service.pipelines.deliver([delivery := Delivery("m", data, key, "counts")])
-    return delivery.status, json.loads(delivery.answer)
+    return service.deliver(data, key, "counts")
 
 
 def recalled(caught, missed):

@@ -7,12 +7,11 @@ import json
 import os
 import random
 import shutil
-import socket
 import threading
 import time
 from pathlib import Path
 
-from tests.asking import ask, post, report
+from tests.asking import ask, free_address, post, report
 from tests.waiting import eventually
 
 KILLS = int(os.environ.get("KILLS", "4"))
@@ -104,8 +103,7 @@ class Traffic:
 
 
 def test_kills_change_no_count(write, start, replay):
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        host = f"127.0.0.1:{spare.getsockname()[1]}"
+    host = free_address()
     write("predictions.jsonl", "")
     write("labels.csv", "id,label\n")
     command, rng = ("run", write("m.yaml", CONFIG), "--listen", host), random.Random(KILLS)

@@ -4,14 +4,13 @@ import contextlib
 import os
 import re
 import signal
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pyspark
 
-from tests.asking import ask
+from tests.asking import ask, free_port
 from tests.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -32,11 +31,6 @@ SETTINGS = {
 }
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        return str(spare.getsockname()[1])
-
-
 def kill(process):
     """With all that it has started."""
     with contextlib.suppress(ProcessLookupError):
@@ -47,7 +41,7 @@ def kill(process):
 class Standalone(contextlib.ExitStack):
     def __init__(self, folder):
         super().__init__()
-        self._folder, self._port, self._page = folder, free_port(), free_port()
+        self._folder, self._port, self._page = folder, str(free_port()), str(free_port())
         self.url = f"spark://127.0.0.1:{self._port}"
 
     def _start(self, name, *command, **environment):
@@ -75,7 +69,7 @@ class Standalone(contextlib.ExitStack):
 
     def worker(self):
         size = "--cores", "1", "--memory", "1g", "--work-dir", self._folder / "work"
-        return self._daemon("Worker", *size, "--webui-port", free_port(), self.url)
+        return self._daemon("Worker", *size, "--webui-port", str(free_port()), self.url)
 
     def driver(self, host, *changes):
         """The example in docs/spark.md, with these pieces of its text replaced."""

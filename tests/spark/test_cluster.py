@@ -10,9 +10,9 @@ import polars as pl
 import pytest
 import yaml
 
-from tests.asking import ask
+from tests.asking import ask, free_address
 from tests.service.test_restarts import plain
-from tests.spark.standalone import Standalone, free_port, kill
+from tests.spark.standalone import Standalone, kill
 from tests.waiting import eventually
 
 FILES, EACH = 8, 700
@@ -67,7 +67,7 @@ def test_kills_of_a_worker_the_driver_and_the_monitor_change_no_count(
     want = serve(**model, sources=sources).wait(10)
     assert min(want["records"][fate] for fate in ("rejected", "duplicate", "expired")) > 0
 
-    host = f"127.0.0.1:{free_port()}"
+    host = free_address()
     write("fraud.yaml", yaml.safe_dump({"listen": host, "models": {"fraud": model}}))
 
     def monitor():

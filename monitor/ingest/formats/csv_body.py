@@ -17,7 +17,7 @@ from monitor.ingest.formats.arrow import from_mask, to_column
 from monitor.ingest.formats.csv_header import Header, split_fields
 from monitor.ingest.formats.csv_records import RecordSplitter
 from monitor.ingest.formats.csv_values import Numbers, read_ids, read_name, read_times
-from monitor.ingest.formats.lines import TOO_LONG, Lines
+from monitor.ingest.formats.lines import Lines
 from monitor.ingest.formats.memo import Memo
 from monitor.ingest.layout import Layout
 from monitor.ingest.rows import Rejection, Rows
@@ -60,7 +60,7 @@ class CsvBody:
         table, kept, ragged = self._parse(records)
         if ragged and self._fit_width(records):
             table, kept, ragged = self._parse(records)
-        rejected = [Rejection(self._origin, n, "too_long", TOO_LONG) for n in records.too_long]
+        rejected = records.rejections(self._origin)
         malformed = dict.fromkeys(unclosed, _UNCLOSED)
         for row, count in ragged.items():
             if not self._is_filler(records[row]):

@@ -16,7 +16,7 @@ from monitor.core.columns import factorize
 from monitor.core.messages import InputError, quote
 from monitor.ingest.formats.bytes import NOT_UTF8
 from monitor.ingest.formats.json_array import ArraySplitter
-from monitor.ingest.formats.lines import BLOCK, TOO_LONG, Lines, Splitter
+from monitor.ingest.formats.lines import BLOCK, Lines, Splitter
 from monitor.ingest.formats.memo import Memo
 from monitor.ingest.formats.paths import Picker, paths_in, spellings
 from monitor.ingest.layout import Layout
@@ -132,7 +132,7 @@ class Json:
 
     def _records(self, lines: Lines) -> tuple[list[Any], list[int], list[Rejection]]:
         """The records, the places of the lines that hold none, and what is wrong with those."""
-        rejected = [Rejection(self._origin, n, "too_long", TOO_LONG) for n in lines.too_long]
+        rejected = lines.rejections(self._origin)
         records: list[Any] = []
         if _each_in_braces(lines):
             with contextlib.suppress(msgspec.DecodeError, ValueError, RecursionError):

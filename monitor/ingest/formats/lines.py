@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.core.arrays import Ints
+from monitor.ingest.rows import Rejection
 
 LONGEST_LINE = 16 << 20
 TOO_LONG = f"the record is longer than {LONGEST_LINE >> 20} MiB"
@@ -33,6 +34,9 @@ class Lines:
     def __iter__(self) -> Iterator[bytes]:
         bounds = map(slice, self.starts[:-1].tolist(), (self.starts[1:] - 1).tolist())
         return map(self.text.__getitem__, bounds)
+
+    def rejections(self, origin: str) -> list[Rejection]:
+        return [Rejection(origin, number, "too_long", TOO_LONG) for number in self.too_long]
 
 
 def newlines_in(text: bytes) -> Ints:

@@ -4,7 +4,7 @@ import codecs
 
 from monitor.core.messages import InputError
 from monitor.ingest.formats.json import Json
-from monitor.ingest.formats.lines import TOO_LONG, Lines
+from monitor.ingest.formats.lines import Lines
 from monitor.ingest.formats.memo import Memo
 from monitor.ingest.formats.paths import paths_in
 from monitor.ingest.layout import Layout
@@ -20,7 +20,7 @@ class SageMaker(Json):
         super().__init__(origin, outputs.layout, False, Memo(memo.line or 1, names))
 
     def rows(self, lines: Lines) -> Rows:
-        rejected = [Rejection(self._origin, n, "too_long", TOO_LONG) for n in lines.too_long]
+        rejected = lines.rejections(self._origin)
         records, counts, records_of = [], [0] * len(lines), self._events.records_of
         for place, line in enumerate(lines.text.split(b"\n")[:-1]):
             try:

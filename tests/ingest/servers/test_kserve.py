@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from monitor.ingest.servers.kserve import envelope_of
-from monitor.service.deliveries import Delivery
 from tests.asking import ask
 
 CONFIG = Path(__file__).parents[3] / "configs/kserve.yaml"
@@ -20,10 +19,7 @@ def tensor(name, datatype, shape, *data):
 
 
 def log(service, response, **headers):
-    body = response if isinstance(response, bytes) else json.dumps(response).encode()
-    envelope = envelope_of({"Ce-Id": "r", **headers}, False)
-    service.pipelines.deliver([delivery := Delivery("m", body, None, "kserve", envelope)])
-    return delivery.status, json.loads(delivery.answer)
+    return service.deliver(response, None, "kserve", envelope_of({"Ce-Id": "r", **headers}, False))
 
 
 @pytest.mark.parametrize(
