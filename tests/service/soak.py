@@ -9,7 +9,6 @@ import os
 import random
 import re
 import signal
-import socket
 import threading
 import time
 from collections import Counter
@@ -17,7 +16,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.asking import ask
+from tests.asking import ask, free_address
 from tests.ingest.servers.test_kserve import RESPONSE
 from tests.ingest.servers.test_sagemaker import capture, truth
 from tests.service.test_kills import CONFIG, Traffic, label, prediction
@@ -75,8 +74,7 @@ def resident(process):
 
 
 def test_counts_are_exact_and_memory_is_flat(write, start, replay, cluster):
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        host = f"127.0.0.1:{spare.getsockname()[1]}"
+    host = free_address()
     write("predictions.jsonl", "")
     write("labels.csv", "id,label\n")
     topic, rng, log = cluster.topic(), random.Random(0), []
@@ -127,6 +125,8 @@ def test_counts_are_exact_and_memory_is_flat(write, start, replay, cluster):
     want = replay(write("everything", traffic.records), "--segment", "land")
     del want["windows"]["all"]["history"]
     eventually(lambda: reports()["m"]["records"]["read"] >= len(traffic.records))
+    halves = 2 * traffic.sent.total()
+    eventually(lambda: min(r["records"]["read"] for r in reports().values()) >= halves)
     got = reports()
     print(f"\n{kills} kills, {sum(r['records']['read'] for r in got.values()):,} records")
     print("MB:", *map(round, sizes))
